@@ -1,0 +1,1 @@
+"""One YAML search space per architecture, shipped as package data."""

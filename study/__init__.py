@@ -1,0 +1,1 @@
+"""Leak-free, distributed hyperparameter studies of bearing-diagnosis architectures."""

@@ -1,0 +1,1 @@
+"""One file per architecture, found by name, and the layers that they share."""

@@ -1,0 +1,82 @@
+"""What every architecture is to the trainer."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from study.models.forest import Forest
+
+CONTEXT = ("rpm", "bpfi", "bpfo", "bsf", "ftf")
+"""The columns of `context`: nominal speed and the bearing's geometry, 0 where unknown."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a model is built for."""
+
+    window: int
+    channels: int
+    labels: tuple[str, ...]
+    sample_rate: int
+    multilabel: bool = False
+    """Each label is a yes/no of its own, rather than one of a set of classes."""
+
+    @property
+    def classes(self) -> int:
+        return len(self.labels)
+
+
+class Network(nn.Module):
+    """Raw windows to probabilities: `front`, `features`, then `head` or a forest.
+
+    `windows` is float32 (batch, channels, window), each channel with its mean removed.
+    `context` is float32 (batch, 5), see `CONTEXT`.
+    """
+
+    forest: Forest | None
+    """If set, it is fitted on `forest_input` after the gradient epochs, and gives the answer."""
+
+    front_views: int = 0
+    """Above 0, training computes `front` for that many draws of the training windows, once, and
+    the epochs take turns with them. For fronts that cost more than the rest of a step."""
+
+    def __init__(self, task: Task) -> None:
+        super().__init__()
+        self.task = task
+        self.forest = None
+
+    def augment(self, windows: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
+        """The architecture's own random distortion of training windows."""
+        return windows, context
+
+    def front(self, windows: Tensor, context: Tensor) -> Tensor:
+        """The fixed front end. It learns nothing, and treats each window on its own."""
+        return windows
+
+    def features(self, inputs: Tensor) -> Tensor:
+        """From the front end's output to (batch, features)."""
+        return inputs
+
+    def head(self, features: Tensor) -> Tensor:
+        """From features to logits. A model without parameters needs none."""
+        raise NotImplementedError
+
+    def forest_input(self, features: Tensor, context: Tensor) -> Tensor:
+        return features
+
+    def logits(self, inputs: Tensor) -> Tensor:
+        """What gradient descent trains, from the front end's output."""
+        return self.head(self.features(inputs))
+
+    def squash(self, logits: Tensor) -> Tensor:
+        return torch.sigmoid(logits) if self.task.multilabel else torch.softmax(logits, 1)
+
+    def decide(self, features: Tensor, context: Tensor) -> Tensor:
+        if self.forest is not None:
+            return self.forest(self.forest_input(features, context))
+        return self.squash(self.head(features))
+
+    def forward(self, windows: Tensor, context: Tensor) -> Tensor:
+        """Probabilities, (batch, classes)."""
+        return self.decide(self.features(self.front(windows, context)), context)

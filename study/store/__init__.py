@@ -1,0 +1,1 @@
+"""A study's folder: typed records, atomic writes and a format version."""

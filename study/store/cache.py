@@ -1,0 +1,11 @@
+"""The user's cache, which all studies share."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+
+def cache_folder(name: str) -> Path:
+    root = os.environ.get("BEARING_STUDY_CACHE") or user_cache_path("bearing-study")
+    return Path(root).expanduser().absolute() / name
