@@ -1,0 +1,49 @@
+"""Signal processing for the physics-based models, along the last axis of a tensor.
+
+Every transform has a power-of-two length, reached by padding with zeros: ONNX Runtime's other
+lengths are wrong by about 1%. Complex numbers are pairs in a last axis, which ONNX can multiply.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+TINY = 1e-20
+"""Keeps a silent window's ratios and logarithms finite, whatever the signal's unit."""
+
+
+def fft_size(length: int) -> int:
+    return 1 << (length - 1).bit_length()
+
+
+def frequencies(size: int, sample_rate: float) -> Tensor:
+    """The frequency in Hz of each bin of `spectrum(..., size)`."""
+    return torch.arange(size // 2 + 1) * (sample_rate / size)
+
+
+def spectrum(signal: Tensor, size: int) -> Tensor:
+    """The one-sided spectrum, (..., size / 2 + 1, 2)."""
+    return torch.view_as_real(torch.fft.rfft(functional.pad(signal, (0, size - signal.shape[-1]))))
+
+
+def power(pairs: Tensor) -> Tensor:
+    return pairs[..., 0].square() + pairs[..., 1].square()
+
+
+def squared_envelope(pairs: Tensor, size: int) -> Tensor:
+    """The analytic signal's power, up to a factor, at `size` instants, from a band's bins."""
+    padded = functional.pad(pairs, (0, 0, 0, size - pairs.shape[-2])).contiguous()
+    return power(torch.view_as_real(torch.fft.ifft(torch.view_as_complex(padded))))
+
+
+def rms(signal: Tensor) -> Tensor:
+    return signal.square().mean(-1).sqrt()
+
+
+def standardised(signal: Tensor) -> Tensor:
+    return signal / rms(signal)[..., None].clamp(min=TINY)
+
+
+def defect_orders(context: Tensor) -> Tensor:
+    """Impacts per shaft turn of an inner, an outer and a ball defect, (batch, 3)."""
+    return torch.stack([context[:, 1], context[:, 2], 2 * context[:, 3]], 1)
