@@ -82,6 +82,8 @@ class Settings(Section):
     sample_rate: Annotated[int, Field(ge=100, le=10_000_000)] | None = None
     """`None`: 12 kHz for CWRU and the simulation, the lowest rate for a manifest."""
     labels: Annotated[Labels, BeforeValidator(_as_word)] = "classes"
+    exclude: Names | None = None
+    """Labels whose recordings take no part."""
     sensors: Names | None = None
     """Each is a sensor, several joined by `+` as channels, or `pooled`."""
 
@@ -119,8 +121,10 @@ class Settings(Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
     device: Annotated[Literal["auto", "cpu", "cuda"], BeforeValidator(_as_word)] = "auto"
+    precision: Annotated[Literal["tf32", "bf16"], BeforeValidator(_as_word)] = "tf32"
+    """Of training steps on a GPU. CPUs compute in float32."""
     cpus_per_trial: Annotated[int, Field(ge=1, le=1024)] = 1
-    trials_per_gpu: Annotated[int, Field(ge=1, le=64)] | None = None
+    trials_per_gpu: Annotated[int, Field(ge=1, le=64)] = 4
     checkpoint_seconds: Annotated[float, Field(gt=0)] = 60
 
     rank_by: Names = ["held-out", "load", "noise"]

@@ -1,37 +1,17 @@
 """What every architecture is to the trainer."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor, nn
 
 from study.models.forest import Forest
-
-CONTEXT = ("rpm", "bpfi", "bpfo", "bsf", "ftf")
-"""The columns of `context`: nominal speed and the bearing's geometry, 0 where unknown."""
-
-
-@dataclass(frozen=True)
-class Task:
-    """What a model is built for."""
-
-    window: int
-    channels: int
-    labels: tuple[str, ...]
-    sample_rate: int
-    multilabel: bool = False
-    """Each label is a yes/no of its own, rather than one of a set of classes."""
-
-    @property
-    def classes(self) -> int:
-        return len(self.labels)
+from study.models.task import Task
 
 
 class Network(nn.Module):
     """Raw windows to probabilities: `front`, `features`, then `head` or a forest.
 
     `windows` is float32 (batch, channels, window), each channel with its mean removed.
-    `context` is float32 (batch, 5), see `CONTEXT`.
+    `context` is float32 (batch, 5), see `task.CONTEXT`.
     """
 
     forest: Forest | None

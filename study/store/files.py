@@ -16,6 +16,11 @@ def digest(value: Any, length: int = 8) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
 
 
+def derive_seed(*purpose: Any) -> int:
+    """Independent 32-bit seeds from the study's seed and what each is for."""
+    return int(digest(purpose), 16)
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Readers see the old file or the new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -41,7 +46,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
         return dict(arrays)
 
 
-def append_line(path: Path, line: str) -> None:
+def append_line(path: Path, line: str, sync: bool = True) -> None:
     """Add one line to a log for good, or leave the log as it was."""
     with path.open("ab", buffering=0) as file:
         size = file.tell()
@@ -49,7 +54,8 @@ def append_line(path: Path, line: str) -> None:
         try:
             while rest:
                 rest = rest[file.write(rest) :]
-            os.fsync(file.fileno())
+            if sync:
+                os.fsync(file.fileno())
         except OSError:
             file.truncate(size)
             raise

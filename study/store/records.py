@@ -175,6 +175,7 @@ class Final(Run):
     """One window through the whole model, on `device`."""
     forest_nodes: int = 0
     has_weights: bool = False
+    device_kind: str = "cpu"
 
 
 class Manifest(Record):
@@ -194,3 +195,5 @@ class Manifest(Record):
     state: Literal["running", "partial", "complete"] = "running"
     versions: dict[str, str] = {}
     hardware: tuple[str, ...] = ()
+    device_kind: str | None = None
+    """Where finals run, so that their times compare: `cpu`, or Ray's name for a kind of GPU."""

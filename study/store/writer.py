@@ -56,6 +56,13 @@ class Writer(Study):
         self._remember(final)
         self.final_path(final, ".checkpoint").unlink(missing_ok=True)
 
+    def save_checkpoint(self, final: Final, checkpoint: bytes) -> None:
+        write_atomically(self.final_path(final, ".checkpoint"), checkpoint)
+
+    def checkpoint(self, final: Final) -> bytes | None:
+        path = self.final_path(final, ".checkpoint")
+        return path.read_bytes() if path.exists() else None
+
     def write_spans(self, spans: Spans) -> None:
         arrays = {
             f"{digest(list(split), 16)}.{part}": rows
@@ -105,7 +112,8 @@ def _reopen(path: Path, manifest: Manifest) -> Writer:
     for draft in (*path.glob(".*.part"), *path.glob("finals/.*.part")):
         draft.unlink(missing_ok=True)
     writer = Writer(path, manifest)
-    writer.update(cells=tuple(cells.values()), hardware=earlier.hardware if earlier else ())
+    past = earlier or manifest
+    writer.update(cells=tuple(cells.values()), hardware=past.hardware, device_kind=past.device_kind)
     return writer
 
 

@@ -1,0 +1,157 @@
+"""The work of one cell: its trials, then the finals of its best one."""
+
+from dataclasses import dataclass, field
+from itertools import count
+
+from study.config import Settings
+from study.data.splits import Fold
+from study.models.task import Task
+from study.search.entries import Entry
+from study.search.pruning import Rungs, rung_epochs
+from study.search.sampler import Sampler
+from study.store.files import derive_seed
+from study.store.folder import Study
+from study.store.records import Cell, Final, Trial
+from study.training.spec import Spec
+
+
+@dataclass(frozen=True)
+class CellPlan:
+    cell: Cell
+    entry: Entry
+    fold: Fold
+    task: Task
+
+
+@dataclass(eq=False)
+class Job:
+    """A trial or final that has been handed out."""
+
+    work: "CellWork"
+    record: Trial | Final
+    """What is known before it runs. Its status is `failed` until a result says otherwise."""
+    spec: Spec
+    losses: int = 0
+    """How many workers died while running it."""
+    growth: int = 0
+    """How often its share of a GPU was doubled."""
+
+
+@dataclass(eq=False)
+class CellWork:
+    plan: CellPlan
+    study: Study
+    settings: Settings
+    out: set[Job] = field(default_factory=set)
+    """Jobs that are running, or waiting to run again."""
+
+    def __post_init__(self) -> None:
+        self.cell = self.plan.cell
+        self.history = self.study.trials_of(self.cell)
+        self.budget = self.cell.trials
+        self.rung_epochs = rung_epochs(self.settings.epochs) if self.settings.prune else ()
+        self.rungs = Rungs(self.rung_epochs, self.history)
+        space = self.plan.entry.space
+        self._sampler = Sampler(self.cell, space, self.settings.sampler, self.settings.seed)
+        taken = {trial.number for trial in self.history}
+        self._numbers = (number for number in count() if number not in taken)
+        self.started = len(self.history)
+        self._seconds = sum(trial.seconds for trial in self.history)
+        self._longest = max((trial.seconds for trial in self.history), default=0.0)
+        self._finals: list[tuple[int, int]] | None = None
+        self._best: Trial | None = None
+
+    @property
+    def open_trials(self) -> int:
+        return max(self.budget - self.started, 0)
+
+    @property
+    def searching(self) -> bool:
+        return len(self.history) < max(self.budget, self.started)
+
+    @property
+    def open_finals(self) -> list[tuple[int, int]]:
+        """The (split, repeat) pairs that can start now."""
+        if self.searching:
+            return []
+        if self._finals is None:
+            self._best = self.study.best(self.cell)
+            kind = self.study.manifest.device_kind
+            # A diverged final is a result. One that raised gets another chance in the next run.
+            done = {
+                (final.split, final.repeat)
+                for final in self.study.finals_of(self.cell)
+                if final.error is None and final.device_kind == kind
+            }
+            self._finals = [
+                (index, repeat)
+                for repeat in range(self.settings.finals if self._best else 0)
+                for index, split in enumerate(self.plan.fold.finals)
+                if (split.name, repeat) not in done
+            ]
+        return self._finals
+
+    @property
+    def finished(self) -> bool:
+        return not (self.searching or self.open_finals or self.out)
+
+    @property
+    def trial_seconds(self) -> float:
+        """The expected cost of one more trial; 0 until one has finished."""
+        return self._seconds / max(len(self.history), 1)
+
+    @property
+    def finals_seconds(self) -> float:
+        """A cautious estimate for the finals that have not started."""
+        left = self.cell.finals if self.searching else len(self.open_finals)
+        return left * self._longest / len(self.plan.fold.search)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.open_trials * self.trial_seconds + self.finals_seconds
+
+    def next_trial(self, trial: int) -> Job:
+        number = next(self._numbers)
+        self.started += 1
+        record = Trial(
+            cell=self.cell.key,
+            trial=trial,
+            number=number,
+            status="failed",
+            settings=self._sampler.suggest(number, self.history),
+            seed=derive_seed(self.settings.seed, "trial", number),
+        )
+        # The default configuration always runs to its end: it is what tuning is compared with.
+        return self._job(record, splits=self.plan.fold.search, rungs=self.rung_epochs * (number > 0))
+
+    def next_final(self) -> Job:
+        index, repeat = self.open_finals.pop(0)
+        split = self.plan.fold.finals[index]
+        assert self._best is not None
+        record = Final(
+            cell=self.cell.key,
+            trial=self._best.trial,
+            split=split.name,
+            repeat=repeat,
+            status="failed",
+            settings=self._best.settings,
+            seed=derive_seed(self.settings.seed, "final", split.name, repeat),
+            device_kind=self.study.manifest.device_kind or "cpu",
+        )
+        first = index == 0
+        return self._job(record, splits=(split,), keep_weights=first, keep_features=first and not repeat)
+
+    def _job(self, record: Trial | Final, **details: object) -> Job:
+        architecture, task = self.plan.entry.architecture, self.plan.task
+        spec = Spec(architecture, task, self.settings, record.settings, record.seed, **details)  # type: ignore[arg-type]
+        job = Job(self, record, spec)
+        self.out.add(job)
+        return job
+
+    def close(self, job: Job, record: Trial | Final) -> None:
+        """Take note of a job whose record is in the store."""
+        self.out.remove(job)
+        if isinstance(record, Trial):
+            self.rungs.add(record)
+            self._seconds += record.seconds
+            self._longest = max(self._longest, record.seconds)

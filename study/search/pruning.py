@@ -1,0 +1,39 @@
+"""Asynchronous successive halving, within one cell."""
+
+from bisect import insort
+from collections.abc import Iterable
+
+from study.store.records import Trial
+
+REDUCTION = 3
+"""About one trial in this many passes each rung."""
+
+RIVALS = 2
+"""No trial is pruned at a rung before this many others have reached it."""
+
+
+def rung_epochs(epochs: int) -> tuple[int, ...]:
+    """A ninth and a third of the way, but not after one epoch, whose score says little."""
+    rungs = (epochs // REDUCTION**power for power in (2, 1))
+    return tuple(epoch for epoch in rungs if epoch >= 2)
+
+
+class Rungs:
+    """The objectives that a cell's trials had at each rung."""
+
+    def __init__(self, epochs: Iterable[int], history: Iterable[Trial]) -> None:
+        self._seen: dict[int, list[float]] = {epoch: [] for epoch in epochs}
+        for trial in history:
+            self.add(trial)
+
+    def add(self, trial: Trial) -> None:
+        for point in trial.curve:
+            if point.epoch in self._seen and point.objective is not None:
+                insort(self._seen[point.epoch], point.objective)
+
+    def prunes(self, epoch: int, objective: float) -> bool:
+        seen = self._seen.get(epoch, [])
+        if len(seen) < RIVALS:
+            return False
+        places = -(-(len(seen) + 1) // REDUCTION)
+        return objective < seen[-places]

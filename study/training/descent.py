@@ -1,0 +1,165 @@
+"""Gradient descent on one model. Nothing in an epoch waits for the device."""
+
+import math
+import time
+from functools import cache
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from study.data.windows import Windows
+from study.models.base import Network
+from study.training.signals import Signals, add_noise, centred
+from study.training.spec import OPTIMISER_SPACE, Spec
+
+WARM_UP_SHARE = 0.1
+EAGER_STEPS = 2
+"""Steps that run before a CUDA graph is captured, so that cuDNN has chosen its kernels."""
+
+
+@cache
+def _capture_stream() -> torch.cuda.Stream:
+    """One per process: cuBLAS keeps a workspace for every stream that it ever meets."""
+    return torch.cuda.Stream()
+
+
+class Descent:
+    """AdamW over the training windows, an epoch at a time."""
+
+    def __init__(self, model: Network, spec: Spec, windows: Windows, signals: Signals) -> None:
+        self.model, self.spec, self.windows, self.signals = model, spec, windows, signals
+        self.parameters = [p for p in model.parameters() if p.requires_grad]
+        self.batch = min(spec.settings.batch_size, len(windows))
+        self.steps = math.ceil(len(windows) / self.batch)
+        self.capture_seconds = 0.0
+        values = OPTIMISER_SPACE | spec.values
+        self._peak_rate, self._decay = (float(values[key] or 0) for key in OPTIMISER_SPACE)
+
+        device = signals.device
+        self.moments = [[torch.zeros_like(p) for p in self.parameters] for _ in range(2)]
+        self.count = torch.zeros((), device=device)
+        self._target = torch.tensor(windows.target, device=device)
+        self._context = torch.tensor(windows.context, device=device)
+        self._views: Tensor | None = None
+        # A step reads its batch from these, which lets one CUDA graph serve every step.
+        channels = windows.start.shape[1]
+        self._plan = torch.zeros(self.batch, 2 + channels, dtype=torch.long, device=device)
+        self._rate = torch.zeros((), device=device)
+        self._loss = torch.zeros((), device=device)
+        self._graph: torch.cuda.CUDAGraph | None = None
+        # Users' modules may branch on values or read them back, which a graph cannot replay.
+        self._capture = device.type == "cuda" and spec.architecture.source is None
+        self._eager = 0
+
+    def epoch(self, number: int, seed: int) -> float:
+        """Train one epoch, counted from 0, and return its mean loss."""
+        self.model.train()
+        if self.model.front_views and self._views is None:
+            self._views = self._compute_views()
+        torch.manual_seed(seed)
+        rng = np.random.default_rng(seed)
+        # The last batch is filled from the first, so that all have one shape.
+        rows = np.resize(rng.permutation(len(self.windows)), self.steps * self.batch)
+        views = rows + len(self.windows) * (number % max(self.model.front_views, 1))
+        plans = np.column_stack([rows, views, self._shifted(rng)[rows]])
+        device = self.signals.device
+        self._loss.zero_()
+        for plan, rate in zip(
+            torch.tensor(plans, device=device).split(self.batch),
+            torch.tensor(self._rates(number), dtype=torch.float32, device=device),
+            strict=True,
+        ):
+            self._plan.copy_(plan)
+            self._rate.copy_(rate)
+            self._advance()
+        return self._loss.item() / self.steps
+
+    def _shifted(self, rng: np.random.Generator) -> np.ndarray:
+        return self.windows.start + rng.integers(self.windows.slack + 1)[:, None]
+
+    def _rates(self, epoch: int) -> np.ndarray:
+        if self.spec.settings.schedule == "constant":
+            return np.full(self.steps, self._peak_rate)
+        done = (epoch + (np.arange(self.steps) + 0.5) / self.steps) / self.spec.settings.epochs
+        falling = (1 + np.cos(np.pi * (done - WARM_UP_SHARE) / (1 - WARM_UP_SHARE))) / 2
+        return self._peak_rate * np.where(done < WARM_UP_SHARE, done / WARM_UP_SHARE, falling)
+
+    def _drawn(self, start: Tensor, context: Tensor) -> Tensor:
+        """The front end's output for one random draw of some training windows."""
+        batch = self.signals.read(start, self.spec.task.window)
+        if self.spec.settings.augment_noise:
+            low, high = self.spec.settings.augment_noise
+            snr, coin = torch.rand(2, len(batch), 1, 1, device=batch.device)
+            noise = torch.randn_like(batch) * (coin < 0.5)
+            batch = centred(add_noise(batch, noise, low + (high - low) * snr))
+        with torch.no_grad():
+            return self.model.front(*self.model.augment(batch, context))
+
+    def _compute_views(self) -> Tensor:
+        torch.manual_seed(self.spec.seed)
+        rng = np.random.default_rng(self.spec.seed)
+        views = []
+        for _ in range(min(self.model.front_views, self.spec.settings.epochs)):
+            start = torch.tensor(self._shifted(rng), device=self.signals.device)
+            views += map(self._drawn, start.split(self.batch), self._context.split(self.batch))
+        return torch.cat(views)
+
+    def _advance(self) -> None:
+        if self._capture and self._graph is None and self._eager == EAGER_STEPS:
+            torch.cuda.synchronize()
+            began = time.perf_counter()
+            self._graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(self._graph, stream=_capture_stream()):
+                self._step()
+            self.capture_seconds = time.perf_counter() - began
+        if self._graph is None:
+            self._eager += 1
+            self._step()
+        else:
+            self._graph.replay()
+
+    def _step(self) -> None:
+        rows, view_rows, start = self._plan[:, 0], self._plan[:, 1], self._plan[:, 2:]
+        if self._views is None:
+            inputs = self._drawn(start, self._context.index_select(0, rows))
+        else:
+            inputs = self._views.index_select(0, view_rows)
+        if inputs.is_cuda and self.spec.settings.precision == "bf16":
+            with torch.autocast("cuda", torch.bfloat16, cache_enabled=False):
+                logits = self.model.logits(inputs).float()
+        else:
+            logits = self.model.logits(inputs)
+        target = self._target.index_select(0, rows)
+        if self.spec.task.multilabel:
+            loss = functional.binary_cross_entropy_with_logits(logits, target)
+        else:
+            loss = functional.cross_entropy(logits, target)
+        gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
+        with torch.no_grad():
+            self._loss += loss
+            self._update(gradients)
+
+    def _update(self, gradients: tuple[Tensor, ...]) -> None:
+        """torch.optim's fused kernel, called directly: its wrapper costs a second to import."""
+        self.count += 1
+        # The kernel walks memory in order, so each gradient must be laid out like its parameter.
+        aligned = [
+            g if g.stride() == p.stride() else torch.empty_like(p).copy_(g)
+            for p, g in zip(self.parameters, gradients, strict=True)
+        ]
+        torch._fused_adamw_(
+            self.parameters,
+            aligned,
+            *self.moments,
+            [],
+            [self.count] * len(aligned),
+            lr=self._rate if self._rate.is_cuda else self._rate.item(),
+            beta1=0.9,
+            beta2=0.999,
+            weight_decay=self._decay,
+            eps=1e-8,
+            amsgrad=False,
+            maximize=False,
+        )

@@ -1,0 +1,32 @@
+"""Setting up a worker's device."""
+
+import platform
+from pathlib import Path
+
+import torch
+
+
+def processor_name() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    return names[0] if names else platform.processor() or platform.machine()
+
+
+def prepare(threads: int, gpu_share: float) -> tuple[torch.device, str]:
+    """The device to train on, and its name."""
+    torch.set_num_threads(threads)
+    # Adam's moments decay into denormal numbers, on which some CPUs are many times slower.
+    torch.set_flush_denormal(True)
+    if not gpu_share:
+        return torch.device("cpu"), processor_name()
+    if not torch.cuda.is_available():
+        raise RuntimeError(
+            f"Ray offers a GPU on {platform.node()}, but torch {torch.__version__} cannot use it. "
+            "Install a CUDA build of torch there, or use --set device=cpu."
+        )
+    # A trial that outgrows its share fails alone, and is retried with a larger one.
+    torch.cuda.set_per_process_memory_fraction(float(gpu_share))
+    torch.backends.cuda.matmul.allow_tf32 = True
+    torch.backends.cudnn.allow_tf32 = True
+    return torch.device("cuda"), torch.cuda.get_device_name()

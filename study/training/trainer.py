@@ -1,0 +1,136 @@
+"""Trials and finals, start to end. A trainer is reused for many of them."""
+
+import gc
+import time
+import traceback
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from study.data.splits import Split
+from study.store.records import Epoch
+from study.training.fit import Diverged, Fit
+from study.training.hardware import prepare
+from study.training.models import to_bytes
+from study.training.scores import Scores, scores
+from study.training.signals import Signals
+from study.training.spec import Progress, Spec
+from study.training.suites import latency_ms, predict_suites
+
+
+class Trainer:
+    """`gpu_share` is the part of a card that it may fill; at 0 it trains on the CPU."""
+
+    def __init__(self, samples: np.ndarray, threads: int = 1, gpu_share: float = 0) -> None:
+        device, self._device_name = prepare(threads, gpu_share)
+        self._signals = Signals(samples, device)
+        self._threads = threads
+        self._warmed: tuple | None = None
+
+    def run(self, spec: Spec) -> Iterator[Progress]:
+        """Progress at each rung or checkpoint, then the outcome.
+
+        Whatever the model raises is an outcome too. Only a broken CUDA context is raised, since
+        it spoils this process for good.
+        """
+        fields: dict[str, Any] = {"device": self._device_name, "threads": self._threads}
+        try:
+            yield from (self._final if spec.splits[0].suites else self._trial)(spec, fields)
+            return
+        except Diverged:
+            outcome = Progress("failed", fields | {"diverged": True})
+        except torch.OutOfMemoryError:
+            outcome = Progress("out-of-memory", fields | {"error": traceback.format_exc()})
+        except (Exception, SystemExit):
+            outcome = Progress("failed", fields | {"error": traceback.format_exc()})
+        if self._signals.device.type == "cuda":
+            gc.collect()
+            torch.cuda.synchronize()
+            torch.cuda.empty_cache()
+        yield outcome
+
+    def _trial(self, spec: Spec, fields: dict[str, Any]) -> Iterator[Progress]:
+        fits = [Fit(spec, split, self._signals) for split in spec.splits]
+        curve: list[Epoch] = []
+        for epoch in _epochs(fits, curve, fields):
+            if epoch in spec.rungs:
+                yield Progress("running", fields | _summary(curve, spec))
+        if fits[0].model.forest is None:
+            yield Progress("complete", fields | _summary(curve, spec))
+        else:
+            for fit in fits:
+                fit.grow_forest()
+            yield Progress("complete", fields | _validation(fits))
+
+    def _final(self, spec: Spec, fields: dict[str, Any]) -> Iterator[Progress]:
+        warm_up_seconds = self._warm_up(spec)
+        fit = Fit(spec, spec.splits[0], self._signals)
+        notes = fit.restore(spec.checkpoint) if spec.checkpoint else {"curve": []}
+        curve = [Epoch(**point) for point in notes["curve"]]
+        saved = time.monotonic()
+        for epoch in _epochs([fit], curve, fields):
+            if time.monotonic() - saved > spec.settings.checkpoint_seconds and epoch < fit.epochs:
+                notes = {"curve": [point.model_dump() for point in curve]}
+                yield Progress("running", dict(fields), checkpoint=fit.checkpoint(notes))
+                saved = time.monotonic()
+        fit.grow_forest()
+        predictions = predict_suites(fit)
+        fields |= {
+            "suites": tuple(suite for suite, _ in fit.split.suites),
+            "train_seconds": fit.seconds,
+            "compile_seconds": warm_up_seconds + fit.descent.capture_seconds,
+            "latency_ms": latency_ms(fit),
+            "forest_nodes": fit.model.forest.nodes if fit.model.forest else 0,
+            "has_weights": spec.keep_weights,
+        }
+        weights = to_bytes(fit.model.state_dict()) if spec.keep_weights else None
+        yield Progress("complete", fields, predictions=predictions, weights=weights)
+
+    def _warm_up(self, spec: Spec) -> float:
+        """One step on a throwaway model, so that no final's time includes loading its kernels."""
+        if self._warmed == (spec.architecture, spec.values):
+            return 0.0
+        began = time.perf_counter()
+        train = spec.splits[0].train
+        rows = np.linspace(0, len(train) - 1, min(spec.settings.batch_size, len(train))).astype(int)
+        brief = replace(spec, settings=spec.settings.model_copy(update={"epochs": 1}))
+        fit = Fit(brief, Split(train.take(rows)), self._signals)
+        if fit.epochs:
+            fit.train_epoch(0)
+        if fit.model.forest is not None:
+            import sklearn.ensemble  # noqa: F401
+        self._warmed = spec.architecture, spec.values
+        return time.perf_counter() - began
+
+
+def _epochs(fits: Sequence[Fit], curve: list[Epoch], fields: dict[str, Any]) -> Iterator[int]:
+    """Train the fits side by side from where the curve ends, keeping `fields` up to date."""
+    first = fits[0]
+    fields["parameters"] = sum(parameter.numel() for parameter in first.model.parameters())
+    steps = sum(fit.descent.steps for fit in fits)
+    for number in range(len(curve), first.epochs):
+        point = {"train_loss": float(np.mean([fit.train_epoch(number) for fit in fits]))}
+        point |= _validation(fits)
+        if first.spec.settings.test_curve and first.split.suites:
+            windows = first.split.suites[0][1]
+            test = scores(first.probabilities(first.fronts(windows)), windows.target)
+            point |= {"test_score": test.score, "test_loss": test.loss}
+        curve.append(Epoch(epoch=number + 1, **point))
+        fields |= {"curve": tuple(curve), "epochs": len(curve), "steps": len(curve) * steps}
+        yield number + 1
+
+
+def _mean(results: Sequence[Sequence[Any]]) -> dict[str, float]:
+    return dict(zip(Scores._fields, np.mean(results, 0).tolist(), strict=True)) if results else {}
+
+
+def _validation(fits: Sequence[Fit]) -> dict[str, float]:
+    return _mean([result for fit in fits if (result := fit.validate())])
+
+
+def _summary(curve: Sequence[Epoch], spec: Spec) -> dict[str, float]:
+    points = curve if spec.settings.objective == "mean" else curve[-1:]
+    return _mean([(point.score, point.loss, point.objective) for point in points])
