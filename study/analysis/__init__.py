@@ -1,0 +1,1 @@
+"""Metrics, intervals and comparisons, from the store alone: tables in, tables out."""

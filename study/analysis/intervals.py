@@ -1,0 +1,106 @@
+"""Intervals and paired tests whose unit is the seed or the bearing, never the window."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+ALPHA = 0.05
+NO_INTERVAL = (np.nan, np.nan)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    values: np.ndarray
+    """A row per seed. Column 0 is the score, and column 1 + b the score without bearing b."""
+    kinds: np.ndarray | None = None
+    """Each bearing's fault type as a number, -1 if never tested. `None`: the unit is the seed."""
+    step: float = 0
+    """What one window changes. Seeds that agree exactly may still differ by less than this."""
+    fraction: bool = True
+    """Whether it lies between 0 and 1."""
+
+    @property
+    def mean(self) -> float:
+        return float(self.values[:, 0].mean())
+
+    def spread(self) -> tuple[float, float]:
+        """The standard error and its degrees of freedom; NaN with fewer than two units."""
+        seeds = len(self.values)
+        parts = []
+        if seeds > 1:
+            variance = max(self.values[:, 0].var(ddof=1), self.step**2 / 6)
+            parts.append((variance / seeds, seeds - 1))
+        if self.kinds is not None:
+            kinds = self.kinds[self.kinds >= 0]
+            if len(kinds) < 2:
+                return NO_INTERVAL
+            without = self.values.mean(0)[1:][self.kinds >= 0]
+            squares = (without - without.mean()) ** 2 * (1 - 1 / len(kinds))
+            # Often one fault type holds nearly all the variance, and only its bearings count.
+            parts += [
+                (squares[kinds == kind].sum(), max((kinds == kind).sum() - 1, 1))
+                for kind in np.unique(kinds)
+            ]
+        if not parts:
+            return NO_INTERVAL
+        variances, freedoms = np.array(parts).T
+        total = variances.sum()
+        if total < 1e-24:
+            return 0.0, float(freedoms.sum())
+        return float(np.sqrt(total)), float(total**2 / (variances**2 / freedoms).sum())
+
+    def interval(self) -> tuple[float, float]:
+        """The 95% interval of a quantity that cannot be negative."""
+        low, high = self.symmetric_interval()
+        if self.kinds is not None and self.fraction and np.isfinite(low):
+            return _binomial(self.mean, (high - low) / 2, int((self.kinds >= 0).sum()))
+        return float(np.maximum(low, 0)), float(np.minimum(high, 1 if self.fraction else np.inf))
+
+    def symmetric_interval(self) -> tuple[float, float]:
+        from scipy.special import stdtrit
+
+        error, freedom = self.spread()
+        margin = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
+        return self.mean - margin, self.mean + margin
+
+    def p_value(self) -> float:
+        """Two-sided, against a mean of zero."""
+        from scipy.special import stdtr
+
+        error, freedom = self.spread()
+        if error == 0:
+            return float(abs(self.mean) < 1e-12)
+        return float(2 * stdtr(freedom, -abs(self.mean) / error))
+
+    def minus(self, other: "Estimate") -> "Estimate":
+        """The paired difference. Both have the same seeds and bearings, in the same order."""
+        return replace(self, values=self.values - other.values, fraction=False)
+
+
+def mean_of(estimates: Sequence[Estimate]) -> Estimate:
+    values = np.mean([estimate.values for estimate in estimates], 0)
+    step = min(estimate.step for estimate in estimates) / len(estimates)
+    return replace(estimates[0], values=values, step=step)
+
+
+def _binomial(score: float, margin: float, bearings: int) -> tuple[float, float]:
+    """Korn and Graubard's interval: Clopper-Pearson at the sample size that has this margin."""
+    from scipy.special import betaincinv, ndtri
+
+    variance = score * (1 - score)
+    exact = margin < 1e-9 or variance < 1e-12
+    size = bearings if exact else variance * (ndtri(1 - ALPHA / 2) / margin) ** 2
+    right, wrong = size * score, size * (1 - score)
+    low = betaincinv(right, wrong + 1, ALPHA / 2) if right > 1e-9 else 0
+    high = betaincinv(right + 1, wrong, 1 - ALPHA / 2) if wrong > 1e-9 else 1
+    return float(low), float(high)
+
+
+def holm(p_values: Sequence[float]) -> np.ndarray:
+    """Holm's adjusted p-values. A test that could not be made (NaN) stays NaN, and counts."""
+    p = np.asarray(p_values, float)
+    order = np.argsort(p)
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
+    return np.minimum(adjusted, 1)

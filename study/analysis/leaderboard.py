@@ -1,0 +1,127 @@
+"""`leaderboard.csv` and `references.csv`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from study.analysis.entries import CHANCE, Entry, trials_of
+from study.analysis.intervals import Estimate
+from study.analysis.scoring import scored_entries
+from study.store.folder import Study
+from study.store.records import Manifest, Run
+
+_FIRST = ["rank", "architecture", "sensor", "accuracy", "train_seconds", "parameters"]
+_SCORES = ["accuracy", "auroc", "macro_f1", "unseen_load", "noise", "overall"]
+_LAST = [
+    *("validation", "validation_default", "size", "forest_nodes"),
+    *("train_seconds_low", "train_seconds_high", "compile_seconds", "latency_ms", "device"),
+    *("trials", "finals", "status", "interval_unit", "protocol", "data", "target_data", "remarks"),
+]
+_SIZES = {"width": "width {}", "stem": "stem {}", "layout": "{}", "trees": "{} trees"}
+
+
+def protocol_label(manifest: Manifest) -> str:
+    protocol = manifest.settings.protocol
+    labels = {"random": "random (optimistic)", "vieira": "vieira (not nested)"}
+    return labels.get(protocol, protocol)
+
+
+def leaderboard(study: Study) -> pd.DataFrame:
+    """A row per architecture and sensor. `rank` counts within a sensor."""
+    return table(study, [entry for entry in scored_entries(study) if not entry.reference])
+
+
+def references(study: Study) -> pd.DataFrame:
+    """Chance and the shortcut probes, in the leaderboard's columns."""
+    return table(study, [entry for entry in scored_entries(study) if entry.reference])
+
+
+def table(study: Study, entries: Sequence[Entry]) -> pd.DataFrame:
+    rows = [row(study, entry) for entry in entries]
+    scores = [f"{name}{end}" for name in _SCORES for end in ("", "_low", "_high")]
+    others = [column for one in rows for column in one if column not in _LAST]
+    columns = list(dict.fromkeys([*_FIRST, *scores, *others, *_LAST]))
+    counts = dict.fromkeys(("rank", "parameters", "forest_nodes", "trials", "finals"), "Int64")
+    return pd.DataFrame(rows, columns=columns).astype(counts)
+
+
+def row(study: Study, entry: Entry) -> dict[str, Any]:
+    manifest, finals = study.manifest, entry.finals
+    found: dict[str, Any] = {
+        "rank": entry.rank,
+        "architecture": entry.architecture,
+        "sensor": entry.sensor,
+        "trials": len(trials_of(study, entry)),
+        "finals": len(finals),
+        "status": entry.status,
+        "interval_unit": "bearing" if manifest.settings.by_bearing else "seed",
+        "protocol": protocol_label(manifest),
+        "data": manifest.data.source,
+        "target_data": entry.target_data,
+        "remarks": " ".join(remarks(study, entry, entry.errors)) or None,
+    }
+    for name, estimate in (entry.scores | _from_records(study, entry)).items():
+        found[name] = estimate.mean
+        if not name.startswith("recall_") and entry.architecture != CHANCE:
+            found[f"{name}_low"], found[f"{name}_high"] = estimate.interval()
+    if "auroc" in entry.scores:
+        found["auroc_sd"] = entry.split_sd
+    best = [trial for cell in entry.cells if (trial := study.best(cell))]
+    if best and len(best) == len(entry.cells):
+        found["size"] = _size(best)
+        if not entry.target_data:
+            defaults = [t for t in trials_of(study, entry) if t.number == 0]
+            found["validation"] = _mean(trial.score for trial in best)
+            found["validation_default"] = _mean(trial.score for trial in defaults)
+    if finals:
+        for name in ("parameters", "forest_nodes"):
+            found[name] = round(_mean(getattr(final, name) for final in finals))
+        found["compile_seconds"] = _mean(final.compile_seconds for final in finals)
+        found["latency_ms"] = float(np.median([final.latency_ms for final in finals]))
+        found["device"] = " / ".join(sorted({final.device for final in finals}))
+    return found
+
+
+def remarks(study: Study, entry: Entry, columns: Iterable[str]) -> list[str]:
+    """What is known to be wrong with the recordings that these columns were scored on."""
+    used = {i for c in columns if c in entry.errors for i in np.flatnonzero(entry.errors[c][1])}
+    names: dict[str, list[str]] = {}
+    for index in sorted(used):
+        recording = study.manifest.data.recordings[index]
+        for remark in recording.remarks:
+            names.setdefault(remark.rstrip("."), []).append(recording.name)
+    return [f"Recording {', '.join(dict.fromkeys(n))}: {remark}." for remark, n in names.items()]
+
+
+def _mean(values: Iterable[float | None]) -> float:
+    array = np.array(list(values), float)
+    return float(array.mean()) if len(array) else np.nan
+
+
+def _from_records(study: Study, entry: Entry) -> dict[str, Estimate]:
+    if not entry.seeds:
+        return {}
+    seconds = np.array([[final.train_seconds] for final in entry.finals])
+    found = {"train_seconds": Estimate(seconds, fraction=False)}
+    for column, field in (("mean_accuracy", "test_score"), ("mean_loss", "test_loss")):
+        seeds = [
+            [_mean(_mean(getattr(epoch, field) for epoch in final.curve) for final in finals)]
+            for finals in entry.seeds.values()
+        ]
+        if np.isfinite(seeds).all() and not entry.target_data:
+            # A curve cannot be taken apart by bearing, and an interval over seeds would mislead.
+            values = np.array([[np.mean(seeds)]] if study.manifest.settings.by_bearing else seeds)
+            found[column] = Estimate(values, fraction=field == "test_score")
+    return found
+
+
+def _size(runs: Sequence[Run]) -> str | None:
+    parts = []
+    for name, pattern in _SIZES.items():
+        values = [run.settings[name] for run in runs if run.settings.get(name) is not None]
+        texts = dict.fromkeys(f"{v:.3g}" if isinstance(v, float) else str(v) for v in values)
+        if texts:
+            parts.append(pattern.format("/".join(texts)))
+    return ", ".join(parts) or None
