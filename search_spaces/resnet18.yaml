@@ -1,0 +1,8 @@
+description: ResNet-18 with one-dimensional kernels
+space:
+  learning_rate: {default: 0.001, low: 0.0001, high: 0.01, log: true}
+  weight_decay: {default: 0.0001, low: 0.000001, high: 0.1, log: true}
+  width: {default: 1.0, choices: [0.125, 0.25, 0.5, 1.0]}
+  stem: {default: 2, choices: [2, 4, 8]}  # stride of the first convolution
+  kernel: {default: 7, choices: [7, 32, 64]}  # its width
+  dropout: {default: 0.0, low: 0.0, high: 0.5}

@@ -1,0 +1,29 @@
+"""ResConv: two convolutions, with the input added (equation 9 of the block paper)."""
+
+from typing import Any
+
+from torch import Tensor, nn
+
+from study.models.base import Network
+from study.models.frame import block_network
+from study.models.layers import Conv, Pair, max_pool
+from study.models.task import Task
+
+
+class ResConv(nn.Module):
+    def __init__(self, inputs: int, outputs: int, square: Pair, pool: Pair) -> None:
+        super().__init__()
+        self.first = Conv(inputs, outputs, square)
+        self.second = Conv(outputs, outputs, square)
+        self.project = (
+            nn.Identity() if inputs == outputs else Conv(inputs, outputs, 1, norm=False, relu=False)
+        )
+        self.pool = pool
+
+    def forward(self, x: Tensor) -> Tensor:
+        return max_pool(self.project(x) + self.second(self.first(x)), self.pool)
+
+
+def build(task: Task, **settings: Any) -> Network:
+    """The settings are those of `block_network`."""
+    return block_network(ResConv, task, **settings)

@@ -1,0 +1,59 @@
+"""The frame that the five block networks share: four blocks, a ninth convolution, a classifier."""
+
+import math
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+from study.models.base import Network
+from study.models.layers import Conv, Dense, Dropout, Pair, require_window, scaled
+from study.models.signals import SignalNetwork
+from study.models.task import Task
+
+CHANNELS = (64, 128, 256, 512)
+
+Block = Callable[[int, int, Pair, Pair], nn.Module]
+"""Built from its input channels, output channels, what "3x3" means, and the pooling after it."""
+
+
+class Fold(nn.Module):
+    """Cuts a signal into the rows of an image. What does not fill a row is dropped."""
+
+    def __init__(self, rows: int, columns: int) -> None:
+        super().__init__()
+        self.rows, self.columns = rows, columns
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x[:, 0, : self.rows * self.columns].unflatten(1, (self.rows, self.columns))
+
+
+def block_network(
+    block: Block,
+    task: Task,
+    *,
+    layout: str = "1d",
+    width: float = 1.0,
+    stem: int = 1,
+    kernel: int = 64,
+    dropout: float = 0.0,
+) -> Network:
+    """`stem` above 1 puts a convolution of that stride, `kernel` wide, before the first block."""
+    if layout not in ("1d", "2d"):
+        raise ValueError(f"The layout is '1d' or '2d', not {layout!r}.")
+    require_window(task.window, stem * 2 ** len(CHANNELS), f"a block network with stem {stem}")
+    layers: list[nn.Module] = []
+    inputs, rows, columns, square = task.channels, 1, math.ceil(task.window / stem), (1, 3)
+    if stem > 1:
+        inputs = scaled(CHANNELS[0], width)
+        layers.append(Conv(task.channels, inputs, kernel, stride=stem))
+    if layout == "2d":
+        rows = 2 ** int(math.log2(columns) / 2)
+        columns, square = columns // rows, (3, 3)
+        layers.append(Fold(rows, columns))
+    for channels in CHANNELS:
+        outputs, pool = scaled(channels, width), (min(rows, 2), min(columns, 2))
+        layers.append(block(inputs, outputs, square, pool))
+        inputs, rows, columns = outputs, rows // pool[0], columns // pool[1]
+    body = nn.Sequential(*layers, Conv(inputs, inputs, square), nn.Flatten())
+    classifier = Dense(inputs * rows * columns, task.classes, relu=False)
+    return SignalNetwork(task, body, nn.Sequential(Dropout(dropout), classifier))

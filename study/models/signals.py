@@ -1,0 +1,45 @@
+"""Networks that read the waveform itself, and its fixed front ends."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from study.models.base import Network
+from study.models.layers import as_map
+from study.models.task import Task
+
+
+def standardise(windows: Tensor) -> Tensor:
+    """Each channel of each window at unit RMS. A silent one stays silent."""
+    norm = torch.linalg.vector_norm(windows, dim=2, keepdim=True)
+    return windows * (math.sqrt(windows.shape[2]) / norm.clamp_min(1e-12))
+
+
+def with_spectrum(windows: Tensor) -> Tensor:
+    """Adds each channel's magnitude spectrum, stretched to the window's length, as a channel."""
+    real, imaginary = torch.view_as_real(torch.fft.rfft(windows)).unbind(3)
+    magnitude = ((real * real + imaginary * imaginary) / windows.shape[2]).sqrt()
+    stretched = F.interpolate(magnitude, windows.shape[2], mode="linear", align_corners=True)
+    return torch.cat([windows, stretched], 1)
+
+
+class SignalNetwork(Network):
+    """Standardised windows go through `body`, as a map of height 1, and then `classifier`."""
+
+    def __init__(
+        self, task: Task, body: nn.Module, classifier: nn.Module, *, spectrum: bool = False
+    ) -> None:
+        super().__init__(task)
+        self.body, self.classifier, self.spectrum = body, classifier, spectrum
+
+    def front(self, windows: Tensor, context: Tensor) -> Tensor:
+        windows = standardise(windows)
+        return with_spectrum(windows) if self.spectrum else windows
+
+    def features(self, inputs: Tensor) -> Tensor:
+        return self.body(as_map(inputs))
+
+    def head(self, features: Tensor) -> Tensor:
+        return self.classifier(features)
