@@ -8,6 +8,9 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 POOLED = "pooled"
 """The sensor name of a cell whose one model sees the signals of all sensors."""
 
+IN_MEMORY = "in-memory"
+"""The `data` of a study that was given arrays."""
+
 Protocol = Literal["time", "load", "bearing", "random", "vieira"]
 Labels = Literal["classes", "types", "flags"]
 
@@ -33,6 +36,10 @@ def _as_seconds(value: Any) -> Any:
         raise ValueError("give a duration with its unit, such as 90s, 45m or 1h30m")
     units = {"d": 86400, "h": 3600, "min": 60, "m": 60, "s": 1}
     return sum(float(number) * units[unit] for number, unit in re.findall(part, text))
+
+
+def _as_layers(value: Any) -> Any:
+    return value if isinstance(value, list) else [value or {}]
 
 
 def _as_word(value: Any) -> Any:
@@ -101,8 +108,11 @@ class Settings(Section):
     validation_noise: Decibels | None = None
 
     architectures: Names = ["wdcnn"]
+    skip_unfit: bool = False
+    """Leave out an architecture that the data cannot serve. Naming `architectures` resets it."""
     references: bool = True
-    spaces: dict[str, dict[str, Any]] = {}
+    spaces: Annotated[list[dict[str, dict[str, Any]]], BeforeValidator(_as_layers)] = []
+    """Changes to search spaces, by architecture: the preset's, then the file's, then `--set`'s."""
     trials: Annotated[int, Field(ge=1, le=100_000)] = 4
     sampler: Annotated[Literal["tpe", "random"], BeforeValidator(_as_word)] = "tpe"
     prune: bool = True

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from study.config import Published, Settings, WindowCounts
+from study.config import IN_MEMORY, Published, Settings, WindowCounts
 from study.errors import UserError, suggestion
 
 PRESETS = Path(__file__).parent / "presets"
@@ -98,27 +98,33 @@ def parse_assignment(text: str) -> dict[str, Any]:
 def resolve(config: str | Path | None, *overrides: Mapping[str, Any]) -> Settings:
     fields = _read_config(str(config or DEFAULT_PRESET), Path(), 0)
     for override in overrides:
-        fields = _merged(fields, _with_absolute_paths(override, Path()))
+        fields = _merged(fields, _normalised(override, Path()))
     try:
         return Settings.model_validate(fields)
     except ValidationError as error:
         raise UserError(" ".join(map(_explain, error.errors()))) from None
 
 
+def with_data(settings: Settings, data: str | None) -> Settings:
+    return settings.model_copy(update=_normalised({"data": data}, Path())) if data else settings
+
+
 def _read_config(name: str, base: Path, depth: int) -> dict[str, Any]:
     is_preset = name.lower() in preset_names()
     path = PRESETS / f"{name.lower()}.yaml" if is_preset else base / Path(name).expanduser()
     if not path.is_file():
-        raise UserError(f"'{name}' is neither a file nor a preset. {suggestion(name, preset_names())}")
+        raise UserError(
+            f"'{name}' is neither a file nor a preset. {suggestion(name, preset_names())}"
+        )
     if depth > MAX_DEPTH:
         raise UserError(f"{path} extends itself, or more than {MAX_DEPTH} other files.")
     fields = {"name": path.stem, "description": ""} | read_yaml(path)
     parent = fields.pop("extends", None if is_preset else DEFAULT_PRESET)
     inherited = _read_config(str(parent), path.parent, depth + 1) if parent else {}
-    return _merged(inherited, _with_absolute_paths(fields, path.parent))
+    return _merged(inherited, _normalised(fields, path.parent))
 
 
-def _with_absolute_paths(given: Mapping[str, Any], base: Path) -> dict[str, Any]:
+def _normalised(given: Mapping[str, Any], base: Path) -> dict[str, Any]:
     """Paths are relative to where they were written, and must outlast a change of directory."""
 
     def absolute(path: Any) -> str:
@@ -126,7 +132,7 @@ def _with_absolute_paths(given: Mapping[str, Any], base: Path) -> dict[str, Any]
 
     fields = {_key(key): value for key, value in given.items()}
     data = fields.get("data")
-    if isinstance(data, str) and data.strip().lower() in ("cwru", "simulated"):
+    if isinstance(data, str) and data.strip().lower() in ("cwru", "simulated", IN_MEMORY):
         fields["data"] = data.strip().lower()
     elif isinstance(data, str | Path):
         fields["data"] = absolute(data)
@@ -135,16 +141,17 @@ def _with_absolute_paths(given: Mapping[str, Any], base: Path) -> dict[str, Any]
         names = [word.strip() for word in str(names).split(",") if word.strip()]
     if isinstance(names, list | tuple):
         fields["architectures"] = [absolute(n) if str(n).endswith(".py") else n for n in names]
+        fields.setdefault("skip_unfit", False)
     return fields
 
 
 def _merged(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]:
-    """Sections merge key by key. What is updated moves to the end, where it takes precedence."""
-    merged = dict(base)
-    for key, value in update.items():
-        earlier = merged.pop(key, None)
-        both = isinstance(value, Mapping) and isinstance(earlier, Mapping)
-        merged[key] = _merged(earlier, value) if both else value
+    merged = {**base, **update}
+    if all(isinstance(fields.get("windows"), Mapping) for fields in (base, update)):
+        merged["windows"] = {**base["windows"], **update["windows"]}
+    if spaces := update.get("spaces"):
+        layers = spaces if isinstance(spaces, list) else [spaces]
+        merged["spaces"] = [*(base.get("spaces") or ()), *layers]
     return merged
 
 
@@ -152,6 +159,12 @@ def _explain(error: Any) -> str:
     where = ".".join(str(word) for word in error["loc"] if re.fullmatch(r"[\w -]+", str(word)))
     if error["type"] == "extra_forbidden":
         section = {"windows": WindowCounts, "published": Published}.get(error["loc"][0], Settings)
-        return f"Unknown setting '{where}'. {suggestion(str(error['loc'][-1]), section.model_fields)}"
+        return (
+            f"Unknown setting '{where}'. {suggestion(str(error['loc'][-1]), section.model_fields)}"
+        )
     reason = error["msg"].removeprefix("Value error, ")
-    return f"Setting {where}={str(error['input'])[:80]}: {reason}." if where else f"Settings: {reason}."
+    return (
+        f"Setting {where}={str(error['input'])[:80]}: {reason}."
+        if where
+        else f"Settings: {reason}."
+    )

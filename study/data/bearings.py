@@ -69,7 +69,9 @@ class Bearings:
         """One random test bearing per faulty group; `direction` picks the healthy one."""
         rng = np.random.default_rng(seed)
         picks = [
-            group[direction % len(group) if set(group) <= self.healthy else rng.integers(len(group))]
+            group[
+                direction % len(group) if set(group) <= self.healthy else rng.integers(len(group))
+            ]
             for group in self.groups
         ]
         return dict.fromkeys(picks, "test")

@@ -206,7 +206,9 @@ class _Divider:
                 "train on, one to validate on and one to test on."
             )
         cutter = self.cutter
-        return Split(cutter.training(cutter.whole(train)), cutter.validation(cutter.whole(validation)))
+        return Split(
+            cutter.training(cutter.whole(train)), cutter.validation(cutter.whole(validation))
+        )
 
     def _nested(self, bearings: Bearings) -> Iterator[Fold]:
         seed = derive_seed(self.settings.seed, "bearings")

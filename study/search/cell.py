@@ -91,6 +91,9 @@ class CellWork:
             ]
         return self._finals
 
+    def review_finals(self) -> None:
+        self._finals = None
+
     @property
     def finished(self) -> bool:
         return not (self.searching or self.open_finals or self.out)
@@ -122,7 +125,9 @@ class CellWork:
             seed=derive_seed(self.settings.seed, "trial", number),
         )
         # The default configuration always runs to its end: it is what tuning is compared with.
-        return self._job(record, splits=self.plan.fold.search, rungs=self.rung_epochs * (number > 0))
+        return self._job(
+            record, splits=self.plan.fold.search, rungs=self.rung_epochs * (number > 0)
+        )
 
     def next_final(self) -> Job:
         index, repeat = self.open_finals.pop(0)
@@ -139,7 +144,9 @@ class CellWork:
             device_kind=self.study.manifest.device_kind or "cpu",
         )
         first = index == 0
-        return self._job(record, splits=(split,), keep_weights=first, keep_features=first and not repeat)
+        return self._job(
+            record, splits=(split,), keep_weights=first, keep_features=first and not repeat
+        )
 
     def _job(self, record: Trial | Final, **details: object) -> Job:
         architecture, task = self.plan.entry.architecture, self.plan.task

@@ -84,7 +84,7 @@ def entries(settings: Settings) -> list[Entry]:
             raise UserError(f"Two model files are named {entry.name}.py. Rename one.")
     if settings.references:
         found |= {e.name: e for e in map(built_in, registry.names()) if e.reference}
-    for group, changes in settings.spaces.items():
+    for group, changes in (item for layer in settings.spaces for item in layer.items()):
         for name in _members(group, list(found)):
             entry = found[name]
             # The optimiser's settings can be given for any model, whatever its own space lists.

@@ -37,18 +37,24 @@ class Schedule:
         settings: Settings,
         deadline: float | None = None,
         say: Callable[[str], None] = print,
-        stopped: Callable[[], bool] = lambda: False,
     ) -> None:
-        self.study, self.settings, self.say, self.stopped = study, settings, say, stopped
+        self.study, self.settings, self.say = study, settings, say
         self.cells = [CellWork(plan, study, settings) for plan in plans]
         self.running: set[Job] = set()
-        self.search_on_gpu = False
+        self._search_on_gpu = False
         self.workers = 1
+        self.results_at_start = len(study.trials), len(study.finals)
         self._deadline = deadline
         self._retries: list[Job] = []
         self._trial_numbers = count(max((trial.trial for trial in study.trials), default=-1) + 1)
         self._journal = Journal(study)
         self._round = min((work.started for work in self.cells if work.open_trials), default=0)
+
+    def place(self, search_on_gpu: bool) -> None:
+        """Take note of the devices, that of the finals being in the manifest."""
+        self._search_on_gpu = search_on_gpu
+        for work in self.cells:
+            work.review_finals()
 
     @property
     def finished(self) -> bool:
@@ -71,7 +77,7 @@ class Schedule:
         if final:
             kind = self.study.manifest.device_kind
             return Seat() if kind == "cpu" else Seat(1, kind)
-        if not self.search_on_gpu:
+        if not self._search_on_gpu:
             return Seat()
         # Ray counts in ten-thousandths, and would round 1/6 up so that only five fit.
         return Seat(min(1, 2**growth * (10_000 // self.settings.trials_per_gpu) / 10_000))
@@ -123,7 +129,9 @@ class Schedule:
             if not ready:
                 return None
             work = max(ready, key=lambda w: (not w.started, w.seconds_left / (1 + len(w.out))))
-            job = work.next_trial(next(self._trial_numbers)) if work.searching else work.next_final()
+            job = (
+                work.next_trial(next(self._trial_numbers)) if work.searching else work.next_final()
+            )
         self.running.add(job)
         return job
 
@@ -136,7 +144,7 @@ class Schedule:
         """Take in a worker's progress, and say whether the job goes on."""
         if progress.state == "out-of-memory" and 0 < self._seat_of(job).gpu_share < 1:
             job.growth += 1
-            self._retry(job)
+            self.retry(job)
         elif progress.state != "running":
             self._close(job, "complete" if progress.state == "complete" else "failed", progress)
         elif isinstance(final := job.record, Final):
@@ -151,14 +159,14 @@ class Schedule:
     def lost(self, job: Job, reason: str) -> None:
         job.losses += 1
         if job.losses < MAX_LOSSES:
-            self._retry(job)
+            self.retry(job)
         else:
             now = time.time()
             error = f"Its worker died {job.losses} times. The last time: {reason}"
             fields = {"error": error, "started": now, "finished": now}
             self._close(job, "failed", Progress("failed", fields))
 
-    def _retry(self, job: Job) -> None:
+    def retry(self, job: Job) -> None:
         self.running.remove(job)
         self._retries.append(job)
 
@@ -168,7 +176,9 @@ class Schedule:
             self._persist(lambda: self.study.add_trial(record))
             self._journal.add(record)
         else:
-            self._persist(lambda: self.study.add_final(record, progress.predictions, progress.weights))
+            self._persist(
+                lambda: self.study.add_final(record, progress.predictions, progress.weights)
+            )
         self.running.remove(job)
         job.work.close(job, record)
 
@@ -179,7 +189,7 @@ class Schedule:
                 write()
                 return
             except OSError as error:
-                if error.errno not in (errno.ENOSPC, errno.EDQUOT) or self.stopped():
+                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
                     raise
                 if not attempt:
                     self.say(f"The disk of {self.study.path} is full. Waiting for free space.")

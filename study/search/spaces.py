@@ -35,7 +35,9 @@ class Dimension(BaseModel):
         if self.low is not None and self.high is not None:
             if self.low > self.high or (self.log and self.low <= 0):
                 raise ValueError("low must not exceed high, and must be above 0 on a log scale")
-            if not (isinstance(self.default, int | float) and self.low <= self.default <= self.high):
+            if not (
+                isinstance(self.default, int | float) and self.low <= self.default <= self.high
+            ):
                 raise ValueError("the default must be a number from low to high")
             if self.integer and any(x % 1 for x in (self.low, self.high, self.default)):
                 raise ValueError("an integer range needs whole numbers")
@@ -75,7 +77,9 @@ def _dimension(value: Any, base: Dimension | None, where: str) -> Dimension:
         if not isinstance(value, Mapping):
             return Dimension(default=value)
         for key in value.keys() - Dimension.model_fields.keys():
-            raise UserError(f"{where}: unknown '{key}'. {suggestion(str(key), Dimension.model_fields)}")
+            raise UserError(
+                f"{where}: unknown '{key}'. {suggestion(str(key), Dimension.model_fields)}"
+            )
         kept = base.model_dump(exclude_defaults=True) if base else {}
         if "choices" in value:
             kept = {key: kept[key] for key in kept.keys() & {"default"}}
@@ -92,7 +96,9 @@ def _dimension(value: Any, base: Dimension | None, where: str) -> Dimension:
         reason = error.errors()[0]["msg"].removeprefix("Value error, ")
         raise UserError(f"{where}: {reason}.") from None
     except (TypeError, IndexError, KeyError):
-        raise UserError(f"{where}: give a value, a list of choices, or numbers low and high.") from None
+        raise UserError(
+            f"{where}: give a value, a list of choices, or numbers low and high."
+        ) from None
 
 
 def _nearest_default(fields: Mapping[str, Any]) -> Value:

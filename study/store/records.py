@@ -1,8 +1,8 @@
 """The typed records that a study folder holds. docs/study-folder.md describes the files."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from study.config import Settings
 
@@ -102,7 +102,7 @@ class Cell(Record):
     """How many finals a finished cell has: splits x seeds."""
     reference: bool = False
     """A shortcut probe: shown beside the ranking, not in it."""
-    source: str | None = None
+    source: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
     """SHA-256 of the user's model file; `None` for a built-in architecture."""
 
     @property

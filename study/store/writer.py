@@ -10,7 +10,14 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from study.errors import UserError
-from study.store.files import append_line, digest, drop_torn_line, write_arrays, write_atomically
+from study.store.files import (
+    append_line,
+    digest,
+    drop_torn_line,
+    read_arrays,
+    write_arrays,
+    write_atomically,
+)
 from study.store.folder import (
     EXCERPTS,
     FINALS,
@@ -63,16 +70,21 @@ class Writer(Study):
         path = self.final_path(final, ".checkpoint")
         return path.read_bytes() if path.exists() else None
 
-    def write_spans(self, spans: Spans) -> None:
+    def add_spans(self, spans: Spans) -> None:
         arrays = {
             f"{digest(list(split), 16)}.{part}": rows
             for split, parts in spans.items()
             for part, rows in parts.items()
         }
-        write_arrays(self.path / SPLITS, arrays)
+        self._add_arrays(SPLITS, arrays)
 
-    def write_excerpts(self, excerpts: Mapping[int, np.ndarray]) -> None:
-        write_arrays(self.path / EXCERPTS, {str(i): signal for i, signal in excerpts.items()})
+    def add_excerpts(self, excerpts: Mapping[int, np.ndarray]) -> None:
+        self._add_arrays(EXCERPTS, {str(index): signal for index, signal in excerpts.items()})
+
+    def _add_arrays(self, name: str, arrays: dict[str, np.ndarray]) -> None:
+        """Those of sensors that only an earlier command asked for stay."""
+        path = self.path / name
+        write_arrays(path, (read_arrays(path) if path.exists() else {}) | arrays)
 
 
 @contextmanager
@@ -113,7 +125,13 @@ def _reopen(path: Path, manifest: Manifest) -> Writer:
         draft.unlink(missing_ok=True)
     writer = Writer(path, manifest)
     past = earlier or manifest
-    writer.update(cells=tuple(cells.values()), hardware=past.hardware, device_kind=past.device_kind)
+    writer.update(
+        cells=tuple(cells.values()),
+        audit=tuple(dict.fromkeys((*past.audit, *manifest.audit))),
+        notes=tuple(dict.fromkeys((*past.notes, *manifest.notes))),
+        hardware=past.hardware,
+        device_kind=past.device_kind,
+    )
     return writer
 
 

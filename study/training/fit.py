@@ -76,7 +76,9 @@ class Fit:
         settings = self.spec.settings
         size = settings.batch_size * (1 if self.signals.device.type == "cpu" else GPU_BATCH_FACTOR)
         self.model.eval()
-        for batch, context in self.signals.batches(windows, settings.window, size, snr, settings.seed):
+        for batch, context in self.signals.batches(
+            windows, settings.window, size, snr, settings.seed
+        ):
             yield self.model.front(batch, context), context
 
     @torch.no_grad()

@@ -8,7 +8,7 @@ from study.config import Settings
 from study.data.splits import Split
 from study.models.task import Task
 from study.store.folder import Predictions
-from study.store.records import Value
+from study.store.records import Manifest, Value
 
 OPTIMISER_SPACE = {"learning_rate": 0.001, "weight_decay": 0.0}
 """The settings that go to the optimiser rather than to the model, where a space omits them."""
@@ -23,6 +23,12 @@ class Architecture:
     @property
     def checksum(self) -> str | None:
         return None if self.source is None else hashlib.sha256(self.source).hexdigest()
+
+
+def task_of(manifest: Manifest, sensor: str) -> Task:
+    settings, rate = manifest.settings, manifest.data.sample_rate
+    channels = sensor.count("+") + 1
+    return Task(settings.window, channels, manifest.labels, rate, settings.labels == "flags")
 
 
 @dataclass(frozen=True)

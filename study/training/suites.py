@@ -31,7 +31,9 @@ def predict_suites(fit: Fit) -> dict[str, Predictions]:
             rows = np.arange(0, len(windows), -(-len(windows) // FEATURE_WINDOWS))
             features = _features(fit, windows.take(rows))
         place = windows.recordings[:, 0], windows.position
-        found[suite.name] = Predictions(*place, windows.target, probabilities, adapted, features, rows)
+        found[suite.name] = Predictions(
+            *place, windows.target, probabilities, adapted, features, rows
+        )
     return found
 
 
@@ -74,7 +76,9 @@ def _features(fit: Fit, windows: Windows) -> np.ndarray:
 @torch.no_grad()
 def latency_ms(fit: Fit) -> float:
     """The median time of one window through the whole model."""
-    ((window, context),) = fit.signals.batches(fit.split.train.take(slice(1)), fit.spec.task.window, 1)
+    ((window, context),) = fit.signals.batches(
+        fit.split.train.take(slice(1)), fit.spec.task.window, 1
+    )
     model = fit.model.eval()
     times = []
     for _ in range(LATENCY_RUNS):

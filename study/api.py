@@ -1,0 +1,111 @@
+"""The Python interface: the same study as the command, from a script or a notebook."""
+
+import time
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from study.config import IN_MEMORY
+from study.config_file import resolve
+from study.data.dataset import Dataset
+from study.errors import UserError
+from study.store.folder import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from plotly.graph_objects import Figure
+
+__all__ = ["Arrays", "Results", "UserError", "open_study", "run_study"]
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """Recordings in memory. Each field after `labels` is one value, or one per recording."""
+
+    signals: Any
+    """One-dimensional arrays, or the rows of a two-dimensional one."""
+    labels: Sequence[Any]
+    sample_rate: Any
+    sensor: Any = None
+    bearing: Any = None
+    condition: Any = None
+    rpm: Any = None
+    geometry: Any = None
+
+
+class Results:
+    """A study's tables and figures, computed from its folder when first asked for."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self.folder = study.path.absolute()
+        self.report = self.folder / "report.html"
+
+    @cached_property
+    def leaderboard(self) -> "pd.DataFrame":
+        from study.analysis.leaderboard import leaderboard
+
+        return leaderboard(self._study)
+
+    @cached_property
+    def trials(self) -> "pd.DataFrame":
+        from study.analysis.trials import trials_table
+
+        return trials_table(self._study)
+
+    @cached_property
+    def figures(self) -> "dict[str, Figure]":
+        from study.report.figures import figures
+
+        return figures(self._study)
+
+    def __repr__(self) -> str:
+        return f"Results('{self.folder}', {self._study.manifest.state})"
+
+
+def open_study(folder: str | Path) -> Results:
+    return Results(Study(Path(folder).expanduser().absolute()))
+
+
+def run_study(
+    config: str | Path | None = None,
+    *,
+    data: str | Path | Arrays | None = None,
+    out: str | Path | None = None,
+    cluster: str | bool | None = None,
+    arch: str | Path | Sequence[str | Path] | None = None,
+    quiet: bool = False,
+    **settings: Any,
+) -> Results:
+    """Run or resume a study, as `python -m study.run` does. Keywords are its settings.
+
+    Bad input raises `UserError`. If a model fails, the others finish and a warning says so.
+    """
+    from study.data import load
+    from study.pipeline import execute
+    from study.plan import make_plan
+    from study.terminal import Terminal
+
+    began = time.monotonic()
+    given = {"data": IN_MEMORY if isinstance(data, Arrays) else data, "architectures": arch}
+    resolved = resolve(config, settings, {k: v for k, v in given.items() if v is not None})
+    terminal = Terminal(quiet)
+
+    def dataset() -> Dataset:
+        if isinstance(data, Arrays):
+            return load.from_arrays(**vars(data), settings=resolved)
+        return load.load(resolved, terminal.say)
+
+    plan = make_plan(resolved, dataset)
+    terminal.introduce(plan)
+    folder = Path(out).expanduser() if out else plan.default_folder()
+    address = "auto" if cluster is True else cluster or None
+    outcome = execute(plan, folder.absolute(), address, terminal, began)
+    if outcome.signal:
+        raise KeyboardInterrupt(f"Stopped. The same call resumes the study in {folder}.")
+    if problem := outcome.problem():
+        warnings.warn(problem, stacklevel=2)
+    return Results(outcome.study)

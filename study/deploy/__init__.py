@@ -1,0 +1,1 @@
+"""Using a study's models on new signals: prediction and export."""

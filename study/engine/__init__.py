@@ -1,0 +1,1 @@
+"""Ray: connecting, checking the nodes, and running a schedule through Tune."""

@@ -1,0 +1,145 @@
+"""Starting a private Ray, or joining a running one."""
+
+import logging
+import os
+import secrets
+import socket
+import tempfile
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+from unittest.mock import patch
+
+import ray
+from ray._private import node, ray_constants
+from ray._private.utils import read_ray_address
+from ray._raylet import AuthenticationTokenLoader, GcsClient
+from ray.exceptions import AuthenticationError
+
+from study.errors import UserError
+
+AUTO = "auto"
+DEFAULT_PORT = 6379
+KNOCK_SECONDS = 5
+ANSWER_SECONDS = 15
+LONGEST_TEMP_PATH = 20
+"""Ray's sockets lie some 80 characters below its folder, and their paths end at 107."""
+
+_QUIET: dict[str, Any] = {"logging_level": logging.CRITICAL, "log_to_driver": False}
+
+
+@contextmanager
+def connected(cluster: str | None, say: Callable[[str], None]) -> Iterator[bool]:
+    """Have a Ray for the duration. Yields whether it is a private one on this machine.
+
+    A Ray that the caller has started is used as it is, and left running.
+    """
+    if ray.is_initialized():
+        yield False
+        return
+    address = _find(say) if cluster == AUTO else cluster
+    with ExitStack() as stack:
+        with warnings.catch_warnings(action="ignore"):
+            if address:
+                stack.callback(ray.shutdown)
+                _join(address)
+            else:
+                _start(stack)
+        yield not address
+
+
+def _find(say: Callable[[str], None]) -> str | None:
+    """The cluster that RAY_ADDRESS or `ray start` names; never another study's private Ray."""
+    if (named := os.environ.get("RAY_ADDRESS", AUTO)) not in (AUTO, "local", ""):
+        return named
+    if started := read_ray_address():
+        with suppress(UserError):
+            return _knock(started)
+    say("No running Ray cluster was found, so one is started on this machine.")
+    return None
+
+
+def _start(stack: ExitStack) -> None:
+    usual = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
+    base = usual if len(usual) <= LONGEST_TEMP_PATH else "/tmp"
+    folder = tempfile.TemporaryDirectory(prefix="ray", dir=base, ignore_cleanup_errors=True)
+    stack.enter_context(folder)
+    private = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback alone
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_AUTH_TOKEN": secrets.token_hex(32),
+    }
+    tokens = AuthenticationTokenLoader.instance()
+    tokens.reset_cache()
+    stack.callback(tokens.reset_cache)
+    stack.enter_context(patch.dict(os.environ, private))
+    stack.callback(ray.shutdown)
+    stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
+    # The API server is the process that asks cloud metadata addresses who this machine is. The
+    # monitors serve autoscaling and log forwarding. A private Ray needs none of the three.
+    unwanted = ("start_api_server", "start_monitor", "start_log_monitor")
+    with patch.multiple(node.Node, **dict.fromkeys(unwanted, lambda *_, **__: None)):
+        ray.init("local", include_dashboard=False, _temp_dir=folder.name, **_QUIET)
+
+
+def _knock(address: str) -> str:
+    """The address with its port, if something listens there."""
+    if "://" in address:
+        raise UserError(
+            f"--cluster takes the head's HOST:PORT, not {address}. Run the command on a node of "
+            "the cluster; Ray Client is not supported."
+        )
+    host, _, port = address.rpartition(":") if ":" in address else (address, "", DEFAULT_PORT)
+    try:
+        socket.create_connection((host.strip("[]"), int(port)), KNOCK_SECONDS).close()
+    except (OSError, ValueError, OverflowError) as error:
+        raise UserError(
+            f"No Ray cluster answers at {address} ({error}). Check the address that "
+            "`ray start --head` printed, or leave out --cluster to run on this machine."
+        ) from error
+    return f"{host}:{port}"
+
+
+def _join(address: str) -> None:
+    address = _knock(address)
+    try:
+        _greet(address)
+        ray.init(address, **_QUIET)
+    except AuthenticationError as error:
+        raise UserError(
+            f"The Ray cluster at {address} needs its token, and this machine's is wrong or "
+            "missing. Copy ~/.ray/auth_token from the head, or set RAY_AUTH_TOKEN_PATH."
+        ) from error
+    except (ConnectionError, RuntimeError, ValueError) as error:
+        cause = " ".join(str(error.__cause__ or error).split())
+        mend = (
+            "Install the same Python and Ray on every node."
+            if "mismatch" in cause
+            else "Run the command on one of its nodes; `ray start --address` makes this one."
+        )
+        raise UserError(f"Cannot join the Ray cluster at {address}: {cause} {mend}") from error
+
+
+def _greet(address: str) -> None:
+    """Ray itself would go on trying for minutes at a port where something else listens."""
+    outcome: list[BaseException | None] = []
+
+    def ask() -> None:
+        try:
+            GcsClient(address=address)
+            outcome.append(None)
+        except Exception as error:
+            outcome.append(error)
+
+    asking = threading.Thread(target=ask, daemon=True)
+    asking.start()
+    asking.join(ANSWER_SECONDS)
+    if outcome and isinstance(outcome[0], AuthenticationError):
+        raise outcome[0]
+    if outcome != [None]:
+        raise UserError(
+            f"Something listens at {address}, but does not answer as a Ray head. Use the address "
+            "that `ray start --head` printed, and the same Ray version."
+        )

@@ -1,0 +1,76 @@
+"""Tune's control loop, without the parts that the store replaces.
+
+This is the one place that reaches into Tune's private members, and the reason why the dependency
+on Ray names one minor version.
+"""
+
+import ray
+from ray.tune import PlacementGroupFactory
+from ray.tune.execution.tune_controller import TuneController
+from ray.tune.experiment import Trial
+
+MANY = 1_000_000
+
+
+class Controller(TuneController):
+    def prepare(self) -> None:
+        self._max_pending_trials = MANY
+        self._print_trial_errors = False
+        self._kept: set[PlacementGroupFactory] = set()
+
+    def checkpoint(self, force: bool = False, wait: bool = False) -> None:
+        """Studies resume from the store, so Tune's snapshots would be work for nothing."""
+
+    def _maybe_update_trial_queue(self) -> None:
+        """Trials are added from outside, where waiting for one need not block the loop."""
+
+    def _maybe_reuse_cached_actor(self, trial: Trial) -> bool:
+        # Tune would discard a worker that is still starting, so short trials would never get two.
+        return trial not in self._trial_to_actor and super()._maybe_reuse_cached_actor(trial)
+
+    def open(self, trial: Trial) -> None:
+        """Add a trial. Its worker will be kept for others until `release` is called."""
+        self.add_trial(trial)
+        if trial.placement_group_factory not in self._kept:
+            self._kept.add(trial.placement_group_factory)
+            self._actor_cache.increase_max(trial.placement_group_factory, by=MANY)
+        self._maybe_add_actors()
+
+    def has_idle(self, shape: PlacementGroupFactory) -> bool:
+        return bool(self._actor_cache.has_cached_object(shape))
+
+    def release(self, shape: PlacementGroupFactory) -> None:
+        """Stop the idle workers of one shape, which frees their resources."""
+        while self.has_idle(shape):
+            actor = self._actor_cache.pop_cached_object(shape)
+            actor.set_on_stop(None)
+            actor.set_on_error(None)
+            self._remove_actor(actor)
+
+    def waiting(self, shape: PlacementGroupFactory) -> list[Trial]:
+        """The trials for which the cluster has found no room yet."""
+        return [t for t in self.starting(shape) if not self._placed(t)]
+
+    def starting(self, shape: PlacementGroupFactory) -> list[Trial]:
+        return [t for t in self._pending_trials if t.placement_group_factory == shape]
+
+    def _placed(self, trial: Trial) -> bool:
+        actor = self._trial_to_actor.get(trial)
+        return actor is not None and self._actor_manager.is_actor_started(actor)
+
+    def forget_finished(self) -> None:
+        """Tune keeps every trial, and walks through them all at each step."""
+        for ended in (self._stopped_trials, self._failed_trials):
+            for trial in ended:
+                self._trials.remove(trial)
+                for others in (self._live_trials, self._staged_trials, self._resetting_trials):
+                    others.discard(trial)
+            ended.clear()
+        self._trials_to_cache.clear()
+        self._pending_trials_list = [t for t in self._pending_trials_list if not t.is_finished()]
+
+    def abandon(self) -> None:
+        """Stop all workers now. Tune's own clean-up waits for their steps to end."""
+        for actor, _ in self._actor_manager._live_actors_to_ray_actors_resources.values():
+            ray.kill(actor)
+        self._actor_manager._resource_manager.clear()

@@ -1,0 +1,133 @@
+"""What runs on the nodes. It travels by value, so it imports nothing of this project up here."""
+
+import hashlib
+import io
+import os
+import pickle
+import platform
+import sys
+import tempfile
+import time
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import ray
+from ray.tune import Trainable
+
+PACKAGES = {
+    "torch": 2,
+    "scikit-learn": 2,
+    "numpy": 1,
+    "pydantic": 1,
+    "safetensors": 0,
+    "platformdirs": 0,
+}
+"""What workers need, and how many leading version numbers must equal the driver's."""
+
+
+def installed() -> dict[str, str]:
+    found = {}
+    for name in PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
+    return found
+
+
+def mismatch(driver: dict[str, str]) -> str | None:
+    """Why this node cannot work for a driver with those versions, if it cannot."""
+    here = installed()
+    wrong = [
+        f"{name} {here.get(name, 'missing')} (the driver has {driver[name]})"
+        for name, depth in PACKAGES.items()
+        if name not in here or here[name].split(".")[:depth] != driver[name].split(".")[:depth]
+    ]
+    if not wrong:
+        return None
+    return f"Node {node_name()} has {', '.join(wrong)}. Install the same versions on every node."
+
+
+def node_name() -> str:
+    address = ray.util.get_node_ip_address()
+    return platform.node() if address.startswith("127.") else f"{platform.node()}/{address}"
+
+
+def packed_code(root: Path) -> bytes:
+    """The package's source as a zip file that depends on its content alone."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path in sorted((root / "study").rglob("*.py")):
+            archive.writestr(zipfile.ZipInfo(path.relative_to(root).as_posix()), path.read_bytes())
+    return buffer.getvalue()
+
+
+def _use_code(code: bytes, root: Path) -> None:
+    """Import the driver's code: in place if this node has the very same, else from a copy."""
+    try:
+        same = packed_code(root) == code
+    except OSError:
+        same = False
+    if not same:
+        from platformdirs import user_cache_path
+
+        root = user_cache_path("bearing-study") / "code" / hashlib.sha256(code).hexdigest()[:16]
+        root.parent.mkdir(parents=True, exist_ok=True)
+        if not root.exists():
+            with tempfile.TemporaryDirectory(dir=root.parent, ignore_cleanup_errors=True) as draft:
+                zipfile.ZipFile(io.BytesIO(code)).extractall(draft)
+                with suppress(OSError):  # another worker was quicker
+                    Path(draft).rename(root)
+    sys.path.insert(0, str(root))
+
+
+class Worker(Trainable):
+    """One process that runs job after job. A step lasts until the job has something to report."""
+
+    def setup(self, config: dict[str, Any]) -> None:
+        self._trainer: Any = None
+        self._job: Iterator[Any] | None = None
+
+    def reset_config(self, new_config: dict[str, Any]) -> bool:
+        self._job = None
+        return True
+
+    def assign(self, kit: dict[str, Any], gpu_share: float, spec: bytes | None) -> None:
+        """Jobs are chosen when a worker is free, so the sampler has seen all results so far."""
+        self._kit, self._gpu_share, self._spec = kit, gpu_share, spec
+
+    def step(self) -> dict[str, Any]:
+        if self._spec is None:  # another worker took the last job while this one started
+            return {}
+        if self._trainer is None and (reason := self._equip()):
+            return {"unfit": reason}
+        if self._job is None:
+            self._started, self._began = time.time(), time.perf_counter()
+            self._job = self._trainer.run(pickle.loads(self._spec))
+        progress = next(self._job)
+        progress.fields.update(
+            started=self._started,
+            finished=time.time(),
+            seconds=time.perf_counter() - self._began,
+            node=node_name(),
+            worker=str(os.getpid()),
+        )
+        return {"progress": progress}
+
+    def _equip(self) -> str | None:
+        kit = self._kit
+        if reason := mismatch(kit["versions"]):
+            return reason
+        code, samples = ray.get([kit["code"], kit["samples"]])
+        try:
+            _use_code(code, Path(kit["root"]))
+            if kit["trainer"]:
+                trainer = pickle.loads(kit["trainer"])
+            else:
+                from study.training.trainer import Trainer as trainer  # type: ignore[no-redef]
+            self._trainer = trainer(samples, kit["threads"], self._gpu_share)
+        except Exception as error:
+            return f"Node {node_name()} cannot train: {error}"
+        return None

@@ -1,0 +1,145 @@
+"""A user's model file: `build(task, **settings)` gives a torch module or a scikit-learn estimator."""
+
+import hashlib
+import inspect
+import linecache
+import sys
+import traceback
+from collections.abc import Mapping
+from functools import cache
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from study.errors import UserError
+from study.models.base import Network
+from study.models.forest import Forest
+from study.models.task import Task
+from study.store.records import Value
+
+MAX_SOURCE_BYTES = 1_000_000
+
+
+def describe_failure(name: str, error: BaseException) -> str:
+    """The error in one line, with the place in the user's file where it arose."""
+    lines = [
+        f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == f"{name}.py"
+    ]
+    place = f" (line {lines[-1]})" if lines else ""
+    return f"{type(error).__name__}: {error}{place}"
+
+
+@cache
+def _module(name: str, source: bytes) -> ModuleType:
+    module = ModuleType(f"_own_{hashlib.sha256(source).hexdigest()[:16]}")
+    sys.modules[module.__name__] = module
+    # Workers have no such file, and their tracebacks should still show its lines.
+    lines = source.decode(errors="replace").splitlines(keepends=True)
+    linecache.cache[f"{name}.py"] = (len(source), None, lines, f"{name}.py")
+    try:
+        exec(compile(source, f"{name}.py", "exec"), module.__dict__)
+    except (Exception, SystemExit) as error:
+        raise UserError(f"{name}.py cannot be loaded. {describe_failure(name, error)}") from error
+    if not callable(getattr(module, "build", None)):
+        raise UserError(f"{name}.py needs a function build(task, ...) that returns the model.")
+    return module
+
+
+def declared(name: str, source: bytes) -> tuple[Any, tuple[str, ...]]:
+    """The file's `SPACE`, and its `NEEDS`."""
+    module = _module(name, source)
+    needs = tuple(getattr(module, "NEEDS", ()))
+    if not set(needs) <= {"rpm", "geometry"}:
+        raise UserError(f"NEEDS in {name}.py is a list that may hold 'rpm' and 'geometry'.")
+    return getattr(module, "SPACE", {}), needs
+
+
+def build(name: str, source: bytes, task: Task, settings: Mapping[str, Value]) -> Network:
+    model = _module(name, source).build(task, **settings)
+    if isinstance(model, Network):
+        return model
+    if isinstance(model, nn.Module):
+        return _Plain(task, model)
+    if hasattr(model, "fit") and hasattr(model, "predict"):
+        return _Estimated(task, model)
+    raise TypeError(f"build() returned {type(model).__name__}, not an nn.Module or an estimator")
+
+
+class _Plain(Network):
+    """A module from (batch, channels, window) to logits."""
+
+    def __init__(self, task: Task, module: nn.Module) -> None:
+        super().__init__(task)
+        self.module = module
+
+    def features(self, inputs: Tensor) -> Tensor:
+        logits: Tensor = self.module(inputs)
+        return logits
+
+    def head(self, features: Tensor) -> Tensor:
+        return features
+
+
+class _Estimated(Network):
+    """An estimator on flattened windows. A pipeline brings its own features."""
+
+    def __init__(self, task: Task, estimator: Any) -> None:
+        super().__init__(task)
+        self.forest = Estimator(estimator, task.classes)
+
+    def features(self, inputs: Tensor) -> Tensor:
+        return inputs.flatten(1)
+
+
+class Estimator(Forest):
+    """Takes a forest's place. Its fitted state is kept in skops format, which runs no code."""
+
+    def __init__(self, estimator: Any, classes: int) -> None:
+        super().__init__(0, None)
+        self.estimator, self.classes = estimator, classes
+
+    def fit(self, inputs: Tensor, targets: Tensor, classes: int, seed: int) -> None:
+        from sklearn.calibration import CalibratedClassifierCV
+        from sklearn.multiclass import OneVsRestClassifier
+
+        model = self.estimator
+        unseeded = [
+            k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
+        ]
+        model.set_params(**dict.fromkeys(unseeded, seed))
+        if not hasattr(model, "predict_proba"):
+            model = CalibratedClassifierCV(model, ensemble=False)
+        if targets.ndim == 2:
+            model = OneVsRestClassifier(model)
+        self.estimator = model.fit(inputs.cpu().numpy(), targets.cpu().numpy().astype(int))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        answers = np.zeros((len(inputs), self.classes), np.float32)
+        answers[:, self.estimator.classes_] = self.estimator.predict_proba(inputs.cpu().numpy())
+        return torch.from_numpy(answers).to(inputs.device)
+
+    def get_extra_state(self) -> Tensor:
+        import skops.io
+
+        return torch.frombuffer(bytearray(skops.io.dumps(self.estimator)), dtype=torch.uint8)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        import skops.io
+
+        content = state.numpy().tobytes()
+        # Beyond scikit-learn's own, only what the user's file itself builds is trusted.
+        own = skops.io.get_untrusted_types(data=skops.io.dumps(self.estimator))
+        named = skops.io.get_untrusted_types(data=content)
+        trusted = [name for name in named if name in own or _is_sklearn_class(name)]
+        if refused := set(named) - set(trusted):
+            raise UserError(f"The saved estimator refers to {min(refused)}, which is not trusted.")
+        self.estimator = skops.io.loads(content, trusted=trusted)
+
+
+def _is_sklearn_class(name: str) -> bool:
+    module, _, member = name.rpartition(".")
+    found = getattr(sys.modules.get(module), member, None)
+    return inspect.isclass(found) and found.__module__.startswith("sklearn.")

@@ -1,0 +1,160 @@
+"""A study from its plan to its report. Every stage takes up where the store says it stopped."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from study.errors import UserError
+from study.interrupts import Interrupts, interruptible
+from study.plan import Plan
+from study.refresh import Refresher
+from study.search.schedule import Schedule
+from study.store.cache import cache_folder
+from study.store.files import write_atomically
+from study.store.folder import Study
+from study.store.writer import Writer, open_for_writing
+from study.terminal import Terminal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Outcome:
+    study: Study
+    report: Path
+    signal: int | None
+    """The signal that stopped the study early, if one did."""
+
+    def leaderboard(self) -> "pd.DataFrame":
+        from study.analysis.leaderboard import leaderboard
+
+        return leaderboard(self.study)
+
+    def problem(self) -> str | None:
+        """What went wrong, if a model raised or a cell has no result. One divergence is neither."""
+        study, lines = self.study, []
+        for cell in study.manifest.cells:
+            runs = (*study.trials_of(cell), *study.finals_of(cell))
+            if errors := [run.error.strip().splitlines()[-1] for run in runs if run.error]:
+                lines.append(f"{cell.slot}: {len(errors)} failed. {errors[-1]}")
+            elif runs and study.best(cell) is None:
+                lines.append(f"{cell.slot}: every trial diverged.")
+        return "\n".join([*lines, "The report has the tracebacks."]) if lines else None
+
+
+def execute(
+    plan: Plan,
+    folder: Path,
+    cluster: str | None,
+    terminal: Terminal,
+    began: float | None = None,
+    trainer: type | None = None,
+) -> Outcome:
+    """`began` is when the user's time limit started, on the monotonic clock."""
+    limit = plan.settings.time
+    deadline = (began or time.monotonic()) + limit if limit else None
+    with interruptible() as interrupts, open_for_writing(folder, plan.manifest) as study:
+        try:
+            _keep_own_models(plan)
+            study.add_spans(plan.spans)
+            study.add_excerpts(_excerpts(plan))
+            schedule = Schedule(study, plan.cells, plan.settings, deadline, terminal.say)
+            if not schedule.finished or _may_move(study):
+                _work(schedule, plan, cluster, terminal, interrupts, trainer)
+            _conclude(study, schedule)
+        except KeyboardInterrupt:
+            interrupts.number = interrupts.number or 2
+            study.update(state="partial")
+        except OSError as error:
+            raise UserError(
+                f"{error}. Finished trials are safe; the same command resumes the study."
+            ) from error
+        except UserError:
+            study.update(state="partial")
+            raise
+        from study.report.build import write_report
+
+        # An interrupt may have come between a record's write and its entry in memory.
+        shown = Study(folder) if interrupts.number else study
+        return Outcome(shown, write_report(shown, quick=bool(interrupts.number)), interrupts.number)
+
+
+def _keep_own_models(plan: Plan) -> None:
+    """In the user's cache, where predict and replay can trust them and an edit cannot reach."""
+    for architecture in {cell.entry.architecture for cell in plan.cells}:
+        if architecture.source is not None:
+            path = cache_folder("architectures") / f"{architecture.checksum}.py"
+            write_atomically(path, architecture.source)
+
+
+def _may_move(study: Writer) -> bool:
+    """Whether the user asks for finals on another device than they ran on."""
+    device = study.manifest.settings.device
+    return device != "auto" and (device == "cpu") != (study.manifest.device_kind == "cpu")
+
+
+def _work(
+    schedule: Schedule,
+    plan: Plan,
+    cluster: str | None,
+    terminal: Terminal,
+    interrupts: Interrupts,
+    trainer: type | None,
+) -> None:
+    from study.engine.connect import connected
+
+    study = schedule.study
+    with connected(cluster, terminal.say) as private:
+        from study.engine.dispatch import Dispatcher
+        from study.engine.nodes import survey
+
+        interrupts.arm()
+        earlier = study.manifest.device_kind if study.finals else None
+        placement = survey(plan.settings, private, earlier, terminal.say)
+        hardware = tuple(dict.fromkeys((*study.manifest.hardware, *placement.hardware)))
+        study.update(device_kind=placement.device_kind, hardware=hardware)
+        schedule.place(placement.search_on_gpu)
+        terminal.say(f"Running on {'; '.join(placement.hardware)}.")
+        refresher = Refresher(study.path)
+
+        def tick() -> None:
+            interrupts.check()
+            terminal.progress(schedule)
+            refresher.tick(len(study.trials) + len(study.finals))
+
+        try:
+            Dispatcher(schedule, plan.dataset.samples, trainer).run(tick)
+        finally:
+            refresher.stop()
+            terminal.close()
+
+
+def _conclude(study: Writer, schedule: Schedule) -> None:
+    """Record the budgets as they came out. Cells of earlier commands count toward completeness."""
+    spent = {work.cell.key: len(work.history) for work in schedule.cells}
+    cells = [
+        c.model_copy(update={"trials": spent.get(c.key, c.trials)}) for c in study.manifest.cells
+    ]
+    complete = all(
+        len(study.trials_of(cell)) >= cell.trials
+        and (study.best(cell) is None or len(study.finals_of(cell)) >= cell.finals)
+        for cell in cells
+    )
+    study.update(cells=tuple(cells), state="complete" if complete else "partial")
+
+
+def _excerpts(plan: Plan) -> dict[int, np.ndarray]:
+    """For the report's view of the data: the first second of training signal of each class."""
+    info = plan.dataset.info
+    chosen: dict[tuple[str, str], tuple[int, np.ndarray]] = {}
+    for parts in plan.spans.values():
+        for index, first, end in parts["train"].tolist():
+            recording = info.recordings[index]
+            if (recording.label, recording.sensor) not in chosen:
+                signal = plan.dataset.signal(index)[first : min(end, first + info.sample_rate)]
+                chosen[recording.label, recording.sensor] = index, np.asarray(signal)
+    return dict(chosen.values())

@@ -1,0 +1,132 @@
+"""Preparing a study: from settings and data to its identity, splits and cells."""
+
+import platform
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from study.config import Settings
+from study.data.audit import audit
+from study.data.dataset import Dataset
+from study.data.splits import Fold, divide
+from study.errors import UserError
+from study.search.cell import CellPlan
+from study.search.entries import Entry, entries
+from study.search.spaces import defaults
+from study.store.files import digest
+from study.store.records import Cell, DataInfo, Manifest
+from study.store.writer import Spans
+from study.training.spec import task_of
+
+IDENTITY = (
+    *("labels", "exclude", "protocol", "conditions", "train_conditions", "fractions", "folds"),
+    *("window", "windows", "noise", "validation_noise", "shift", "augment_noise", "adabn"),
+    *("epochs", "batch_size", "schedule", "refit", "test_curve", "seed", "objective"),
+)
+"""The settings that make results incomparable. Any other may change between two runs."""
+
+VERSIONED = ("bearing-study", "torch", "ray", "optuna", "numpy", "scipy", "scikit-learn")
+
+
+@dataclass(frozen=True)
+class Plan:
+    dataset: Dataset
+    manifest: Manifest
+    cells: tuple[CellPlan, ...]
+    spans: Spans
+
+    @property
+    def settings(self) -> Settings:
+        return self.manifest.settings
+
+    def default_folder(self) -> Path:
+        name = re.sub(r"[^\w.-]+", "-", self.settings.name).strip("-.")[:80] or "study"
+        return Path("results") / f"{name}-{digest(self.manifest.identity)}"
+
+
+def identity(info: DataInfo, settings: Settings) -> dict:
+    """Data counts by content, so moving or renaming CWRU files changes nothing."""
+    content = [r.model_dump(exclude={"remarks", "offset"}) for r in info.recordings]
+    return {
+        "data": f"{info.source} ({len(content)} signals, {digest(content)})",
+        "sample_rate": info.sample_rate,
+        "low_pass": info.low_pass,
+        **settings.model_dump(mode="json", include=set(IDENTITY)),
+    }
+
+
+def make_plan(settings: Settings, load: Callable[[], Dataset]) -> Plan:
+    # A misspelt architecture is refused before anything is downloaded.
+    listed = entries(settings)
+    dataset = load()
+    info = dataset.info
+    division = divide(info, settings)
+    usable, notes = _usable(listed, info, settings.skip_unfit)
+    overlaps, spans = audit(info, division.folds, settings.window)
+    pairs = [(entry, fold) for entry in usable for fold in division.folds]
+    manifest = Manifest(
+        identity=identity(info, settings),
+        settings=settings,
+        data=info,
+        labels=division.labels,
+        cells=tuple(_cell(entry, fold, settings) for entry, fold in pairs),
+        audit=overlaps,
+        notes=(*division.notes, *notes),
+        versions=_versions(),
+    )
+    cells = tuple(
+        CellPlan(cell, entry, fold, task_of(manifest, fold.sensor))
+        for cell, (entry, fold) in zip(manifest.cells, pairs, strict=True)
+    )
+    _try_own_models(cells)
+    return Plan(dataset, manifest, cells, spans)
+
+
+def _usable(listed: list[Entry], info: DataInfo, skip: bool) -> tuple[list[Entry], list[str]]:
+    columns = {"rpm": "rpm", "geometry": "bpfi, bpfo, bsf and ftf"}
+    usable, notes = [], []
+    for entry in listed:
+        lacking = [n for n in entry.needs if any(getattr(r, n) is None for r in info.recordings)]
+        reason = f"needs {' and '.join(columns[need] for need in lacking)} for every recording"
+        if not lacking:
+            usable.append(entry)
+        elif not skip:
+            raise UserError(f"{entry.name} {reason}. Add the columns to the manifest.")
+        else:
+            notes.append(f"{entry.name} is left out: it {reason}.")
+    if all(entry.reference for entry in usable) and notes:
+        raise UserError(f"No architecture is left to train. {' '.join(notes)}")
+    return usable, notes
+
+
+def _cell(entry: Entry, fold: Fold, settings: Settings) -> Cell:
+    searched = any(dimension.searched for dimension in entry.space.values())
+    return Cell(
+        architecture=entry.name,
+        sensor=fold.sensor,
+        fold=fold.name,
+        fingerprint=entry.fingerprint(),
+        space=entry.dumped_space(),
+        trials=settings.trials if searched else 1,
+        finals=settings.finals * len(fold.finals),
+        reference=entry.reference,
+        source=entry.architecture.checksum,
+    )
+
+
+def _try_own_models(cells: tuple[CellPlan, ...]) -> None:
+    own = {(c.entry.name, c.task): c.entry for c in cells if c.entry.architecture.source}
+    for (_, task), entry in own.items():
+        from study.training.models import rehearse
+
+        rehearse(entry.architecture, task, defaults(entry.space))
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in VERSIONED:
+        for distribution in metadata.distributions(name=name):
+            versions.setdefault(name, distribution.version)
+    return versions

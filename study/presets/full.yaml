@@ -1,0 +1,8 @@
+description: Whole search spaces, paper widths included, at 40 trials a cell; for GPUs
+architectures: [serconv, resconv, osaconv, csaconv, md-daconv, wdcnn, cnn-resnest, swdcnn,
+                swdcnn-rf, resnet18, envelope-rf]
+skip_unfit: true
+trials: 40
+finals: 5
+epochs: 30
+windows: {train: 2560, validation: 640, test: 640}

@@ -1,0 +1,31 @@
+description: Every architecture on both CWRU sensors, with narrow block networks; minutes on a CPU
+architectures: [serconv, resconv, osaconv, csaconv, md-daconv, wdcnn, cnn-resnest, swdcnn,
+                swdcnn-rf, envelope-rf]
+skip_unfit: true
+trials: 4
+finals: 2
+epochs: 8
+spaces:
+  serconv, resconv, osaconv, csaconv, md-daconv:
+    layout: 1d
+    width: 0.125
+    stem: 8
+    learning_rate: {low: 0.001}
+    dropout: {high: 0.3}
+  wdcnn:
+    width: [0.5, 1.0]
+    learning_rate: {default: 0.005, low: 0.001}
+  swdcnn, swdcnn-rf:
+    learning_rate: {default: 0.008, low: 0.002}
+  cnn-resnest:
+    width: 0.25
+    blocks: {high: 2}
+    norm: true
+    kernel: {default: 9}
+    dropout: {default: 0.1, high: 0.3}
+    learning_rate: {default: 0.008, low: 0.002}
+  resnet18:
+    width: 0.125
+    stem: 8
+    kernel: [64, 32]
+    learning_rate: {default: 0.005, low: 0.001}

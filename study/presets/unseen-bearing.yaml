@@ -1,0 +1,8 @@
+extends: quick
+description: Three yes/no labels on bearings that training and tuning never saw
+protocol: bearing
+labels: flags
+window: 12000
+windows: {train: null, validation: null, test: null}
+noise: []
+finals: 1

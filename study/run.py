@@ -1,0 +1,104 @@
+"""python -m study.run: tune every architecture, and write the leaderboard."""
+
+import shlex
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from study.errors import exit_on_user_error
+
+
+@click.command(context_settings={"help_option_names": ["-h", "--help"]})
+@click.option("--config", metavar="PRESET|FILE.yaml", help="Default: quick. See --list.")
+@click.option("--data", metavar="FOLDER|MANIFEST|simulated", help="Default: download CWRU.")
+@click.option("--out", type=Path, metavar="FOLDER", help="Default: results/<name>-<hash>.")
+@click.option(
+    "--cluster",
+    is_flag=False,
+    flag_value="auto",
+    metavar="[ADDRESS]",
+    help="Join a running Ray cluster. Without an address: find one, or start one here.",
+)
+@click.option("--arch", multiple=True, metavar="A,B", help="Architectures, or your own FILE.py.")
+@click.option("--sensors", multiple=True, metavar="DE,FE", help="DE+FE joins two as channels.")
+@click.option("--trials", type=int, help="Trials per cell.")
+@click.option("--epochs", type=int, help="Epochs of each trial and final.")
+@click.option("--seed", type=int, help="Seeds splits, sampling, weights and noise.")
+@click.option("--time", metavar="2h", help="End the search early enough to finish by then.")
+@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Any other setting.")
+@click.option("--dry-run", is_flag=True, help="Show the plan; download and train nothing.")
+@click.option("--list", "listing", is_flag=True, help="Show the presets and architectures.")
+def main(
+    config: str | None,
+    out: Path | None,
+    cluster: str | None,
+    arch: tuple[str, ...],
+    sensors: tuple[str, ...],
+    assignments: tuple[str, ...],
+    dry_run: bool,
+    listing: bool,
+    **flags: Any,
+) -> None:
+    """Tune bearing-diagnosis architectures and rank them. The same command again resumes."""
+    began = time.monotonic()
+    with exit_on_user_error():
+        if listing:
+            _list()
+            return
+        from study.config_file import parse_assignment, resolve
+        from study.data.load import NotDownloaded, load
+        from study.plan import make_plan
+        from study.terminal import Terminal
+
+        flags |= {"architectures": ",".join(arch) or None, "sensors": ",".join(sensors) or None}
+        given = {key: value for key, value in flags.items() if value is not None}
+        settings = resolve(config, *map(parse_assignment, assignments), given)
+        terminal = Terminal()
+        try:
+            plan = make_plan(settings, lambda: load(settings, terminal.say, download=not dry_run))
+        except NotDownloaded as pending:
+            terminal.say(
+                f"Study {settings.name}: {', '.join(settings.architectures)}; {settings.trials} "
+                f"trials and {settings.finals} finals a cell, of {settings.epochs} epochs. {pending}"
+            )
+            return
+        folder = out.expanduser() if out else plan.default_folder()
+        terminal.introduce(plan)
+        terminal.say(f"Folder: {folder}")
+        if dry_run:
+            terminal.detail(plan)
+            return
+        from study.pipeline import execute
+
+        outcome = execute(plan, folder, cluster, terminal, began)
+        if outcome.signal:
+            command = shlex.join(["python", "-m", "study.run", *sys.argv[1:]])
+            terminal.say(f"Stopped. Partial report: {outcome.report}\nTo resume: {command}")
+            sys.exit(128 + outcome.signal)
+        terminal.ranking(outcome.leaderboard(), settings.metric, plan.manifest.data.source)
+        terminal.say(f"Report: {outcome.report}")
+        if problem := outcome.problem():
+            sys.exit(problem)
+
+
+def _list() -> None:
+    from study.config_file import preset_names, resolve
+    from study.models.registry import names
+    from study.search.entries import built_in
+
+    sections = {
+        "Presets": [(name, resolve(name).description) for name in preset_names()],
+        "Architectures": [(name, built_in(name).description) for name in names()],
+    }
+    formatter = click.HelpFormatter(width=100)
+    for title, rows in sections.items():
+        with formatter.section(title):
+            formatter.write_dl(rows)
+    click.echo(formatter.getvalue(), nl=False)
+
+
+if __name__ == "__main__":
+    main(prog_name="python -m study.run")
