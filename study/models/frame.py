@@ -6,7 +6,8 @@ from collections.abc import Callable
 from torch import Tensor, nn
 
 from study.models.base import Network
-from study.models.layers import Conv, Dense, Dropout, Pair, require_window, scaled
+from study.models.geometry import Pair
+from study.models.layers import Conv, Dense, Dropout, require_window, scaled
 from study.models.signals import SignalNetwork
 from study.models.task import Task
 

@@ -1,17 +1,17 @@
 """The layers that the networks share.
 
 They pass on *maps*: (batch, height, width, channels). A signal is a map of height 1.
+Each layer has a plain form in torch's own operations, and a compiled one in `cpu`.
 """
 
 import math
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-Pair = tuple[int, int]
-Padding = Literal["same", "valid", "before", "after"]
+from study.models.cpu import functions, machine
+from study.models.geometry import Geometry, Padding, Pair
 
 
 def as_map(signals: Tensor) -> Tensor:
@@ -31,18 +31,57 @@ def require_window(window: int, least: int, network: str) -> None:
         )
 
 
+def is_compiled(*tensors: Tensor | None) -> bool:
+    """Whether the compiled form applies: ordinary float32 tensors, on one thread of a CPU."""
+    return (
+        not (torch.compiler.is_compiling() or torch.jit.is_tracing())
+        and all(t is None or (t.is_cpu and t.dtype is torch.float32) for t in tensors)
+        and torch.get_num_threads() == 1
+        and not torch.is_autocast_enabled("cpu")
+        and bool(machine.compiled())
+    )
+
+
 def _pair(size: int | Pair) -> Pair:
     return (1, size) if isinstance(size, int) else size
 
 
-def max_pool(maps: Tensor, size: Pair) -> Tensor:
-    if size == (1, 1):
-        return maps
-    return F.max_pool2d(maps.permute(0, 3, 1, 2), size).permute(0, 2, 3, 1)
+def _images(x: Tensor, geometry: Geometry, fill: float) -> tuple[Tensor, Pair]:
+    """A map as torch's channels-last images, and the even padding that is left to apply."""
+    (top, bottom), (left, right) = geometry.margins(x.shape[1], 0), geometry.margins(x.shape[2], 1)
+    if (top, left) != (bottom, right):
+        x, top, left = F.pad(x, (0, 0, left, right, top, bottom), value=fill), 0, 0
+    return x.permute(0, 3, 1, 2), (top, left)
+
+
+def _pooled(x: Tensor, skip: Tensor | None, pool: Geometry) -> Tensor:
+    x = x if skip is None else x + skip
+    if pool.kernel == (1, 1):
+        return x
+    images, padding = _images(x, pool, -math.inf)
+    return F.max_pool2d(images, pool.kernel, pool.stride, padding).permute(0, 2, 3, 1)
+
+
+class MaxPool(nn.Module):
+    """Max pooling of a map, or of its sum with `skip`."""
+
+    def __init__(
+        self, size: int | Pair, stride: int | None = None, padding: Padding = "valid"
+    ) -> None:
+        super().__init__()
+        self.geometry = Geometry(_pair(size), _pair(stride or size), 1, padding)
+
+    def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
+        if is_compiled(x, skip):
+            return functions.Pooling.apply(self.geometry, x, skip)
+        return _pooled(x, skip, self.geometry)
 
 
 class Conv(nn.Module):
-    """Convolution, batch norm (or else a bias), an optional skip, ReLU and max pooling."""
+    """Convolution, batch norm (or else a bias), an optional skip, ReLU and max pooling.
+
+    Several maps are read as if their channels were joined. `weight` is (outputs, taps, inputs).
+    """
 
     def __init__(
         self,
@@ -58,47 +97,50 @@ class Conv(nn.Module):
         pool: int | Pair = 1,
     ) -> None:
         super().__init__()
-        self.kernel, self.pool = _pair(kernel), _pair(pool)
-        self.stride, self.dilation, self.padding, self.relu = stride, dilation, padding, relu
-        bound = 1 / math.sqrt(inputs * math.prod(self.kernel))
-        self.weight = nn.Parameter(
-            torch.empty(outputs, *self.kernel, inputs).uniform_(-bound, bound)
-        )
+        self.geometry = Geometry(_pair(kernel), _pair(stride), dilation, padding)
+        self.pool, self.relu = Geometry(_pair(pool), _pair(pool)), relu
+        taps = math.prod(self.geometry.kernel)
+        bound = 1 / math.sqrt(taps * inputs)  # As torch's own layers start.
+        self.weight = nn.Parameter(torch.empty(outputs, taps, inputs).uniform_(-bound, bound))
         self.norm = nn.BatchNorm2d(outputs) if norm else None
         self.bias = None if norm else nn.Parameter(torch.empty(outputs).uniform_(-bound, bound))
 
-    def margins(self, size: int, axis: int) -> Pair:
-        if self.padding == "valid":
-            return 0, 0
-        stride = (1, self.stride)[axis]
-        total = max(0, self.dilation * (self.kernel[axis] - 1) - (size - 1) % stride)
-        before = {"same": total // 2, "before": total, "after": 0}[self.padding]
-        return before, total - before
-
     def forward(self, *maps: Tensor, skip: Tensor | None = None) -> Tensor:
-        x = (maps[0] if len(maps) == 1 else torch.cat(maps, 3)).permute(0, 3, 1, 2)
-        (top, bottom), (left, right) = self.margins(x.shape[2], 0), self.margins(x.shape[3], 1)
-        if (top, left) != (bottom, right):
-            x, top, left = F.pad(x, (left, right, top, bottom)), 0, 0
-        weight = self.weight.permute(0, 3, 1, 2)
-        x = F.conv2d(x, weight, self.bias, (1, self.stride), (top, left), self.dilation)
-        x = (x if self.norm is None else self.norm(x)).permute(0, 2, 3, 1)
-        x = max_pool(x if skip is None else x + skip, self.pool)
+        weight, norm = self.weight, self.norm
+        if is_compiled(weight, skip, *maps) and (norm is None or norm.momentum is not None):
+            scale, shift = (None, self.bias) if norm is None else (norm.weight, norm.bias)
+            return functions.Convolution.apply(self, norm, scale, shift, skip, weight, *maps)
+        x = self._convolved(maps[0] if len(maps) == 1 else torch.cat(maps, 3))
+        x = _pooled((x if norm is None else norm(x)).permute(0, 2, 3, 1), skip, self.pool)
         return F.relu(x) if self.relu else x
+
+    def _convolved(self, x: Tensor) -> Tensor:
+        kernel, stride, dilation, _ = self.geometry
+        images, padding = _images(x, self.geometry, 0.0)
+        weight = self.weight.unflatten(1, kernel).permute(0, 3, 1, 2)
+        return F.conv2d(images, weight, self.bias, stride, padding, dilation)
 
 
 class Dense(Conv):
-    """A fully connected layer with ReLU, from anything to (batch, outputs)."""
+    """A fully connected layer with ReLU, from (batch, ...) to (batch, outputs)."""
 
     def __init__(self, inputs: int, outputs: int, *, norm: bool = False, relu: bool = True) -> None:
         super().__init__(inputs, outputs, 1, norm=norm, relu=relu)
 
     def forward(self, *maps: Tensor, skip: Tensor | None = None) -> Tensor:
-        return super().forward(maps[0].flatten(1)[:, None, None]).flatten(1)
+        return super().forward(maps[0].reshape(maps[0].shape[0], 1, 1, -1)).flatten(1)
+
+    def _convolved(self, x: Tensor) -> Tensor:
+        return F.linear(x.flatten(1), self.weight.flatten(1), self.bias)[:, :, None, None]
 
 
 class Dropout(nn.Dropout):
-    pass
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training or self.p == 0:
+            return input
+        if self.p < 1 and is_compiled(input):
+            return functions.Dropping.apply(input, float(self.p), int(torch.randint(2**32, ())))
+        return super().forward(input)
 
 
 class Mean(nn.Module):

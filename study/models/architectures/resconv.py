@@ -6,7 +6,8 @@ from torch import Tensor, nn
 
 from study.models.base import Network
 from study.models.frame import block_network
-from study.models.layers import Conv, Pair, max_pool
+from study.models.geometry import Pair
+from study.models.layers import Conv, MaxPool
 from study.models.task import Task
 
 
@@ -18,10 +19,10 @@ class ResConv(nn.Module):
         self.project = (
             nn.Identity() if inputs == outputs else Conv(inputs, outputs, 1, norm=False, relu=False)
         )
-        self.pool = pool
+        self.pool = MaxPool(pool)
 
     def forward(self, x: Tensor) -> Tensor:
-        return max_pool(self.project(x) + self.second(self.first(x)), self.pool)
+        return self.pool(self.second(self.first(x)), skip=self.project(x))
 
 
 def build(task: Task, **settings: Any) -> Network:

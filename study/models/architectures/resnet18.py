@@ -1,17 +1,11 @@
 """ResNet-18 (He et al., 2016) with one-dimensional kernels."""
 
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from study.models.base import Network
-from study.models.layers import Conv, Dense, Dropout, Mean, require_window, scaled
+from study.models.layers import Conv, Dense, Dropout, MaxPool, Mean, require_window, scaled
 from study.models.signals import SignalNetwork
 from study.models.task import Task
-
-
-class OverlappingPool(nn.Module):
-    def forward(self, x: Tensor) -> Tensor:
-        return F.max_pool2d(x.permute(0, 3, 1, 2), (1, 3), (1, 2), (0, 1)).permute(0, 2, 3, 1)
 
 
 class BasicBlock(nn.Module):
@@ -33,7 +27,7 @@ def build(
     """`kernel` and `stem` are the first convolution's width and stride."""
     require_window(task.window, stem * 16, f"resnet18 with stem {stem}")
     inputs = scaled(64, width)
-    layers = [Conv(task.channels, inputs, kernel, stride=stem), OverlappingPool()]
+    layers = [Conv(task.channels, inputs, kernel, stride=stem), MaxPool(3, 2, "same")]
     for channels, stride in (64, 1), (128, 2), (256, 2), (512, 2):
         outputs = scaled(channels, width)
         layers += [BasicBlock(inputs, outputs, stride), BasicBlock(outputs, outputs, 1)]

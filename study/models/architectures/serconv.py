@@ -6,7 +6,8 @@ from torch import Tensor, nn
 
 from study.models.base import Network
 from study.models.frame import block_network
-from study.models.layers import Conv, Pair
+from study.models.geometry import Pair
+from study.models.layers import Conv
 from study.models.task import Task
 
 

@@ -1,0 +1,115 @@
+"""Times one training step, and one evaluation pass, of each network against its plain version.
+
+    python -m tests.benchmarks.step [WORD...]
+
+Only cases whose title has one of the words are run. Both sides start from raw windows, on one
+thread, and take turns; a figure is the median of the thread's CPU time.
+"""
+
+import statistics
+import time
+
+import click
+import torch
+from torch.nn import functional as F
+
+from study.models import registry
+from study.models.task import CONTEXT, Task
+from tests.benchmarks import plain_models
+
+BATCH, WINDOW, CLASSES = 64, 2048, 10
+BLOCKS = ("serconv", "resconv", "osaconv", "csaconv", "md-daconv")
+NARROW = {"width": 0.125, "stem": 8, "kernel": 64}
+CASES = {
+    "swdcnn, one channel": ("swdcnn", {"spectrum": False}),
+    "swdcnn, with spectrum": ("swdcnn", {}),
+    **{f"wdcnn, kernel {k}": ("wdcnn", {"kernel": k}) for k in (32, 64, 128)},
+    "cnn-resnest, narrow": ("cnn-resnest", {"width": 0.25}),
+    **{f"{name}, narrow": (name, NARROW) for name in (*BLOCKS, "resnet18")},
+    "serconv, narrow 2d": ("serconv", NARROW | {"layout": "2d"}),
+    **{f"{name}, wide": (name, {}) for name in ("cnn-resnest", "resnet18", *BLOCKS)},
+    "serconv, wide 2d": ("serconv", {"layout": "2d"}),
+}
+
+
+def plain_side(name, settings, windows, target):
+    model = plain_models.build(name, WINDOW, 1, CLASSES, **settings)
+    optimiser = torch.optim.Adam(model.parameters(), 1e-4)
+
+    def step():
+        optimiser.zero_grad()
+        F.cross_entropy(model(windows), target).backward()
+        optimiser.step()
+
+    return model, step, lambda: model(windows)
+
+
+def product_side(name, settings, windows, target):
+    """The trainer's step, less the reading of a batch."""
+    model = registry.build(name, Task(WINDOW, 1, tuple(map(str, range(CLASSES))), 12000), settings)
+    context, count = torch.zeros(BATCH, len(CONTEXT)), torch.zeros(())
+    parameters = list(model.parameters())
+    moments = [[torch.zeros_like(p) for p in parameters] for _ in range(2)]
+    options = {"lr": 1e-4, "beta1": 0.9, "beta2": 0.999, "weight_decay": 0.0, "eps": 1e-8}
+
+    def logits():
+        return model.logits(model.front(windows, context))
+
+    def step():
+        gradients = torch.autograd.grad(F.cross_entropy(logits(), target), parameters)
+        counts = [count.add_(1)] * len(parameters)
+        with torch.no_grad():
+            torch._fused_adamw_(
+                parameters,
+                gradients,
+                *moments,
+                [],
+                counts,
+                amsgrad=False,
+                maximize=False,
+                **options,
+            )
+
+    return model, step, logits
+
+
+def medians(functions, seconds):
+    """Each function's milliseconds. A turn lasts long enough for the caches to be its own."""
+    times, began = [[] for _ in functions], time.thread_time()
+    while len(times[0]) < 4 or time.thread_time() - began < seconds:
+        for function, found in zip(functions, times, strict=True):
+            turn = now = time.thread_time()
+            while now - turn < 0.05:
+                function()
+                before, now = now, time.thread_time()
+                found.append(now - before)
+    return [1000 * statistics.median(found[1:]) for found in times]
+
+
+@click.command(help=__doc__)
+@click.argument("words", nargs=-1)
+@click.option("--seconds", default=1.0, help="Least time for each comparison.")
+def main(words, seconds):
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
+    print("| Network | Plain step, ms | Ours | Ratio | Plain evaluation, ms | Ours | Ratio |")
+    print("|---|" + "--:|" * 6)
+    for title, case in CASES.items():
+        if words and not any(word in title for word in words):
+            continue
+        torch.manual_seed(0)
+        batch = torch.randn(BATCH, 1, WINDOW), torch.randint(CLASSES, (BATCH,))
+        models, steps, passes = zip(
+            plain_side(*case, *batch), product_side(*case, *batch), strict=True
+        )
+        pairs = [medians(steps, seconds)]
+        for model in models:
+            model.eval()
+        with torch.no_grad():
+            pairs.append(medians(passes, seconds / 2))
+        cells = [f"{plain:.2f} | {ours:.2f} | {plain / ours:.1f}x" for plain, ours in pairs]
+        print(f"| {title} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
