@@ -7,6 +7,9 @@ import numpy as np
 
 ALPHA = 0.05
 NO_INTERVAL = (np.nan, np.nan)
+ROLES = 2
+"""A bearing is tested in some splits and trained on in others. Leaving it out of the scores shows
+only the first effect. The second can be as large, as it is for a model that learns nothing."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,7 @@ class Estimate:
             if len(kinds) < 2:
                 return NO_INTERVAL
             without = self.values.mean(0)[1:][self.kinds >= 0]
-            squares = (without - without.mean()) ** 2 * (1 - 1 / len(kinds))
+            squares = ROLES * (without - without.mean()) ** 2 * (1 - 1 / len(kinds))
             # Often one fault type holds nearly all the variance, and only its bearings count.
             parts += [
                 (squares[kinds == kind].sum(), max((kinds == kind).sum() - 1, 1))

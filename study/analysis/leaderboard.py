@@ -30,18 +30,13 @@ def protocol_label(manifest: Manifest) -> str:
 
 def leaderboard(study: Study) -> pd.DataFrame:
     """A row per architecture and sensor. `rank` counts within a sensor."""
-    return table(study, [entry for entry in scored_entries(study) if not entry.reference])
+    return table([row(study, entry) for entry in scored_entries(study) if not entry.reference])
 
 
-def references(study: Study) -> pd.DataFrame:
-    """Chance and the shortcut probes, in the leaderboard's columns."""
-    return table(study, [entry for entry in scored_entries(study) if entry.reference])
-
-
-def table(study: Study, entries: Sequence[Entry]) -> pd.DataFrame:
-    rows = [row(study, entry) for entry in entries]
+def table(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
     scores = [f"{name}{end}" for name in _SCORES for end in ("", "_low", "_high")]
     others = [column for one in rows for column in one if column not in _LAST]
+    others.sort(key=lambda column: column.partition("_")[0])
     columns = list(dict.fromkeys([*_FIRST, *scores, *others, *_LAST]))
     counts = dict.fromkeys(("rank", "parameters", "forest_nodes", "trials", "finals"), "Int64")
     return pd.DataFrame(rows, columns=columns).astype(counts)

@@ -24,6 +24,8 @@ class Outcome:
     suite: Suite
     sums: Tally
     windows: int
+    confusion: np.ndarray
+    errors: np.ndarray
 
 
 def read_predictions(study: Study, final: Final) -> dict[str, Predictions]:
@@ -78,41 +80,29 @@ class _Scorer:
         self.folds = {cell.key: cell.fold for cell in study.manifest.cells}
         self.with_chance: set[str] = set()
 
-    def columns(self, suite: Suite) -> list[str]:
-        """The score columns that a suite's windows count toward, `overall` aside."""
-        if suite.kind == "noise":
-            return [f"noise_{suite.snr:g}"]
-        if suite.kind == "held-out":
-            return [self.settings.metric]
-        primary = [self.settings.metric] if self.settings.protocol == "load" else []
-        return [f"load_{suite.condition}", *primary]
-
     def read(self, entry: Entry) -> list[tuple[Entry, list[Outcome]]]:
         """The entry, its adapted twin if it has one, and the first time round a sensor's chance."""
-        adapted = replace(entry, architecture=entry.architecture + ADAPTED, target_data=True)
-        adapted.scores, adapted.confusion, adapted.errors = {}, {}, {}
+        name = entry.architecture + ADAPTED
+        adapted = replace(entry, architecture=name, target_data=True)
         chance = Entry(CHANCE, entry.sensor, [], reference=True)
         own, twin, guessed = [], [], []
         for final in entry.finals:
             predictions = read_predictions(self.study, final)
             for suite in final.suites:
                 seen = predictions[suite.name]
-                own.append(self.outcome(entry, final, suite, seen, seen.probabilities))
+                own.append(self.outcome(final, suite, seen, seen.probabilities))
                 if seen.adabn is not None and not entry.reference:
-                    twin.append(self.outcome(adapted, final, suite, seen, seen.adabn))
+                    twin.append(self.outcome(final, suite, seen, seen.adabn))
                 if entry.sensor not in self.with_chance and final.repeat == min(entry.seeds):
                     actual = decisions(seen.target, seen.probabilities)[0]
                     constant = np.broadcast_to(actual.mean(0), actual.shape)
-                    guessed.append(self.outcome(chance, final, suite, seen, constant))
+                    guessed.append(self.outcome(final, suite, seen, constant))
         if guessed:
             self.with_chance.add(entry.sensor)
         whole = twin if len(twin) == len(own) else []
         return [(entry, own), *((e, o) for e, o in ((adapted, whole), (chance, guessed)) if o)]
 
-    def outcome(
-        self, entry: Entry, final: Final, suite: Suite, seen: Predictions, answer: np.ndarray
-    ) -> Outcome:
-        """Tally one suite, and add its mistakes to the entry's."""
+    def outcome(self, final: Final, suite: Suite, seen: Predictions, answer: np.ndarray) -> Outcome:
         bearings = (self.bearing_of[seen.recording], len(self.kinds))
         sums = tally(seen.target, answer, *(bearings if self.settings.by_bearing else (None, 0)))
         actual, predicted = decisions(seen.target, answer)
@@ -123,10 +113,22 @@ class _Scorer:
         errors = np.stack(
             [np.bincount(seen.recording, w, len(self.bearing_of)) for w in (wrong, None)]
         )
-        for column in self.columns(suite):
-            entry.confusion[column] = entry.confusion.get(column, 0) + confusion
-            entry.errors[column] = entry.errors.get(column, 0) + errors
-        return Outcome(final.repeat, self.folds[final.cell], final.split, suite, sums, len(wrong))
+        fold = self.folds[final.cell]
+        return Outcome(final.repeat, fold, final.split, suite, sums, len(wrong), confusion, errors)
+
+    def columns(self, outcome: Outcome, shared: set[tuple[str, str]] | None) -> list[str]:
+        """The score columns that an outcome counts toward, `overall` aside."""
+        suite = outcome.suite
+        if suite.kind == "held-out":
+            return [self.settings.metric]
+        noise = suite.kind == "noise"
+        columns = [f"noise_{suite.snr:g}" if noise else f"load_{suite.condition}"]
+        if not shared or (outcome.fold, suite.name) in shared:
+            columns.append("noise" if noise else "unseen_load")
+        if not noise and self.settings.protocol == "load":
+            columns.append(self.settings.metric)
+            columns += [f"load_{outcome.fold}_to_{suite.condition}"] if outcome.fold else []
+        return columns
 
     def estimates(self, outcomes: list[Outcome]) -> dict[str, Estimate]:
         """Every metric, averaged over these outcomes seed by seed."""
@@ -151,21 +153,18 @@ class _Scorer:
         metric = self.settings.metric
         groups: dict[str, list[Outcome]] = defaultdict(list)
         for outcome in outcomes:
-            suite = outcome.suite
-            columns = self.columns(suite)
-            if suite.kind == "load" and self.settings.protocol == "load":
-                columns.append(f"load_{outcome.fold}_to_{suite.condition}")
-            if suite.kind != "held-out" and (not shared or (outcome.fold, suite.name) in shared):
-                columns.append("noise" if suite.kind == "noise" else "unseen_load")
-            for column in columns:
+            for column in self.columns(outcome, shared):
                 groups[column].append(outcome)
-        seeds = {outcome.repeat for outcome in outcomes}
-        for column, group in groups.items():
-            if {outcome.repeat for outcome in group} == seeds:
+        entry.scores = {}
+        for column, group in list(groups.items()):
+            if {o.repeat for o in group} == {o.repeat for o in outcomes}:
                 found = self.estimates(group)
                 entry.scores |= found if column == metric else {column: found[metric]}
-        parts = [entry.scores[c] for c in ranking_columns(self.study) if c in entry.scores]
-        entry.scores["overall"] = mean_of(parts or [entry.scores[metric]])
+        parts = [c for c in ranking_columns(self.study) if c in entry.scores] or [metric]
+        entry.scores["overall"] = mean_of([entry.scores[column] for column in parts])
+        groups["overall"] = [outcome for column in parts for outcome in groups[column]]
+        entry.confusion = {c: np.sum([o.confusion for o in g], 0) for c, g in groups.items()}
+        entry.errors = {c: np.sum([o.errors for o in g], 0) for c, g in groups.items()}
         if metric == "auroc":
             by_split: dict[tuple[str, str], list[float]] = defaultdict(list)
             for o in groups[metric]:

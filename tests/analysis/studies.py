@@ -185,10 +185,10 @@ def make_study(
         time = np.arange(RATE) / RATE
         ringing = np.sin(2 * np.pi * 3000 * time) * np.exp(-800 * (time % (1 / (30 * 5.4152))))
         firsts = {(r.sensor, r.label): i for i, r in reversed(list(enumerate(recordings)))}
-        writer.write_excerpts({i: ringing + rng.normal(0, 0.1, RATE) for i in firsts.values()})
+        writer.add_excerpts({i: ringing + rng.normal(0, 0.1, RATE) for i in firsts.values()})
         parts = {"train": (0, 72000), "validation": (72000, 96000), "test": (96000, 120000)}
         spans = {part: np.array([[i, *ends] for i in (0, 9)]) for part, ends in parts.items()}
-        writer.write_spans({tuple(where.values()): spans})
+        writer.add_spans({tuple(where.values()): spans})
         writer.update(state="complete" if stop_after is None else "partial")
     return Study(path)
 

@@ -1,0 +1,115 @@
+"""The table of the page and the paper: a row per architecture, sensors and studies side by side."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from study.analysis.entries import CHANCE
+from study.analysis.leaderboard import remarks
+from study.report.results import Results, Row
+from study.report.words import amount, interval, listed, percent
+
+COSTS = {"train_seconds": "Training, s", "parameters": "Parameters", "latency_ms": "Latency, ms"}
+
+
+@dataclass(frozen=True)
+class Group:
+    """The columns of one study on one sensor."""
+
+    study: int
+    results: Results
+    sensor: str
+    columns: dict[str, str]
+    """Headings, by column of the leaderboard. The first one ranks."""
+
+    def row(self, name: str) -> Row:
+        return self.results.rows.get((name, self.sensor), {})
+
+
+def groups(studies: Sequence[Results]) -> list[Group]:
+    return [
+        Group(index, results, sensor, _columns(results))
+        for index, results in enumerate(studies)
+        for sensor in results.sensors
+    ]
+
+
+def _columns(results: Results) -> dict[str, str]:
+    """The scores, less any that only repeat another, and the costs."""
+
+    def values(column: str) -> list[float]:
+        return [round(row.get(column, -1), 12) for row in results.rows.values()]
+
+    metric = results.settings.metric
+    scores = [s for s in (metric, "unseen_load", "noise") if s == metric or s in results.scores]
+    if results.settings.protocol == "load" and values("unseen_load") == values(metric):
+        scores = [score for score in scores if score != "unseen_load"]
+    if len(scores) > 1:
+        scores.insert(0, "overall")
+    return {score: results.label(score) for score in scores} | COSTS
+
+
+def names(studies: Sequence[Results], reference: bool = False) -> list[str]:
+    return list(dict.fromkeys(name for results in studies for name in results.names(reference)))
+
+
+def shown(row: Row, column: str) -> tuple[str, str]:
+    """A value as it is printed, and the small print under it."""
+    if column not in row:
+        return "", ""
+    if column == "parameters" and row.get("forest_nodes"):
+        nodes = f"{amount(row['forest_nodes'])} nodes"
+        return (amount(row[column]), f"+ {nodes}") if row[column] else ("0", nodes)
+    if column in COSTS:
+        return amount(row[column]), interval(row, column, fraction=False)
+    return percent(row[column]), interval(row, column)
+
+
+def remarks_on(results: Results, sensors: Sequence[str], scores: Sequence[str]) -> list[str]:
+    """The remarks of the recordings behind these scores."""
+    scored = [[entry for entry in results.on(sensor) if entry.errors][:1] for sensor in sensors]
+    found = (remarks(results.study, entry, scores) for entries in scored for entry in entries)
+    return list(dict.fromkeys(remark for some in found for remark in some))
+
+
+def small_print(columns: Sequence[Group], name: str) -> list[str]:
+    """The size that was trained, and where it differs, for which columns."""
+    several = len({group.study for group in columns}) > 1
+    sizes = {
+        f"{group.results.title} " * several + group.sensor: group.row(name)["size"]
+        for group in columns
+        if "size" in group.row(name)
+    }
+    if len(set(sizes.values())) == 1:
+        return list(sizes.values())[:1]
+    return [f"{where}: {size}" for where, size in sizes.items()]
+
+
+def notes(studies: Sequence[Results]) -> list[str]:
+    """What stands under the table."""
+    found = []
+    for results in studies:
+        devices = sorted({row["device"] for row in results.rows.values() if row.get("device")})
+        own = [
+            *(f"† {remark}" for remark in remarks_on(results, results.sensors, results.scores)),
+            *results.manifest.notes,
+            *_uneven_loads(results),
+            *[f"Training time and one window's latency are on {listed(devices)}."] * bool(devices),
+        ]
+        found += [f"{results.title}: " * (len(studies) > 1) + note for note in own]
+    if references := names(studies, reference=True):
+        probes = " A probe sees one shortcut only: what it scores needs no diagnosis."
+        found.append(
+            "References are not ranked. Chance always gives the commonest answer."
+            + probes * (references != [CHANCE])
+        )
+    return found
+
+
+def _uneven_loads(results: Results) -> list[str]:
+    loads = [score for score in results.scores if score.startswith("load_")]
+    rows = [row for sensor in results.sensors for row in results.rows_on(sensor, "overall")]
+    lacking = [results.label(load).lower() for load in loads if any(load not in r for r in rows)]
+    note = (
+        f"Unseen loads and the overall score leave out {listed(lacking)}, which not all rows have."
+    )
+    return [note] * bool(lacking)

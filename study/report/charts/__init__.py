@@ -1,0 +1,1 @@
+"""Figures as plain Plotly JSON. The page, the Python API and the paper all draw from these."""

@@ -1,0 +1,170 @@
+"""What all figures share: colours, axes and escaping.
+
+The page narrows a figure to the selected architectures by these marks:
+- a trace's `meta.architecture`: the trace is that architecture's;
+- a heat map's `meta.rows` and `meta.columns`: the architecture of each row and column;
+- `meta.front`: the candidates of a Pareto front, each with those that beat it.
+"""
+
+import html
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from study.analysis.entries import ADAPTED
+
+Spec = dict[str, Any]
+
+# Paul Tol's schemes for colour-blind readers. Past about eight no colours are safe on their own,
+# so each name also has a marker and a dash pattern.
+COLOURS = (
+    *("#332288", "#CC6677", "#117733", "#EE7733", "#0077BB", "#882255", "#44AA99"),
+    *("#999933", "#AA4499", "#222222", "#66B2DD", "#C9A227", "#777777"),
+)
+SYMBOLS = {"circle": "●○", "square": "■□", "diamond": "◆◇", "triangle-up": "▲△"}
+DASHES = ("solid", "dash", "dot")
+BLUES = [[0, "#f4f7fb"], [0.5, "#a9c7e4"], [1, "#1d4f8c"]]
+GREY, INK, GRID = "#8a919c", "#1c2430", "#e8ebef"
+
+
+@dataclass(frozen=True)
+class Style:
+    colour: str
+    symbol: str
+    glyph: str
+    dash: str
+
+
+Styles = dict[str, Style]
+
+
+def styles_for(names: Iterable[str]) -> Styles:
+    """A style for each name, in their order. An adapted twin has its original's, hollow."""
+    names = list(names)
+    bases = list(dict.fromkeys(name.removesuffix(ADAPTED) for name in names))
+    found = {}
+    for name in names:
+        index, twin = bases.index(name.removesuffix(ADAPTED)), name.endswith(ADAPTED)
+        symbol, glyphs = list(SYMBOLS.items())[index % len(SYMBOLS)]
+        dash = "dashdot" if twin else DASHES[index % len(DASHES)]
+        colour = COLOURS[index % len(COLOURS)]
+        found[name] = Style(colour, symbol + "-open" * twin, glyphs[twin], dash)
+    return found
+
+
+def text(value: object) -> str:
+    """Plotly reads tags in any string, and Python's Plotly reads TeX between dollars."""
+    return html.escape(str(value), quote=False).replace("$", "&#36;")
+
+
+def rounded(values: Any, digits: int = 2) -> list[Any]:
+    """Nested lists that are short in JSON, with `None` for what is not a number."""
+    array = np.asarray(values, float).round(digits)
+    return list(np.where(np.isfinite(array), array, np.array(None)).tolist())
+
+
+def axis(title: str = "", **more: Any) -> Spec:
+    return {
+        "title": {"text": text(title), "standoff": 8},
+        "gridcolor": GRID,
+        "zeroline": False,
+        "automargin": True,
+        **more,
+    }
+
+
+def named_axis(title: str = "", **more: Any) -> Spec:
+    """An axis of names, every one of them shown."""
+    return axis(title, type="category", dtick=1, **more)
+
+
+def score_axis(title: str, values: Sequence[float]) -> Spec:
+    """It fits the scores, and lets long error bars run off."""
+    pad = max(np.ptp(values) * 0.12, 0.6)
+    clip = {"clipmin": min(values) - pad, "clipmax": max(values) + pad}
+    ticks = {"tickvals": [99, 99.5, 100]} if min(values) > 99 else {}
+    return axis(f"{title}, %", autorangeoptions=clip, **ticks)
+
+
+def series(name: str, style: Style, x: Any, y: Any, mode: str, **more: Any) -> Spec:
+    """A trace that belongs to one architecture."""
+    return {
+        "type": "scatter",
+        "name": text(name),
+        "legendgroup": text(name),
+        "meta": {"architecture": name},
+        "x": x,
+        "y": y,
+        "mode": mode,
+        "marker": {"color": style.colour, "symbol": style.symbol, "size": 7 if "+" in mode else 11},
+        "line": {"color": style.colour, "dash": style.dash, "width": 1.8},
+        **({"hoverinfo": "text"} if "hovertext" in more else {}),
+        **more,
+    }
+
+
+def guide(name: str, x: Any, y: Any, **more: Any) -> Spec:
+    """A grey line to read the others against."""
+    line = {"color": GREY, "width": 1.2, "dash": "dash", **more.pop("line", {})}
+    fixed = {"type": "scatter", "mode": "lines", "hoverinfo": "skip"}
+    return {**fixed, "name": text(name), "x": x, "y": y, "line": line, **more}
+
+
+def error_bars(rows: Sequence[dict[str, Any]], columns: Sequence[str], style: Style) -> Spec:
+    """Each row's interval on its column, in points."""
+    pairs = list(zip(rows, columns, strict=True))
+    low, high = (
+        rounded(
+            [100 * abs(row.get(f"{column}_{end}", np.nan) - row[column]) for row, column in pairs]
+        )
+        for end in ("low", "high")
+    )
+    red, green, blue = bytes.fromhex(style.colour[1:])
+    colour = f"rgba({red},{green},{blue},0.35)"
+    return {"array": high, "arrayminus": low, "color": colour, "thickness": 1.2, "width": 0}
+
+
+def heat_map(rows: Sequence[str], columns: Sequence[str], z: Any, **more: Any) -> Spec:
+    return {
+        "type": "heatmap",
+        "y": [text(row) for row in rows],
+        "x": [text(column) for column in columns],
+        "z": z,
+        "texttemplate": "%{text}",
+        "textfont": {"size": 11},
+        "colorscale": BLUES,
+        "showscale": False,
+        "hoverinfo": "text",
+        "hoverongaps": False,
+        "xgap": 2,
+        "ygap": 2,
+        **more,
+    }
+
+
+def figure(data: list[Spec], x: Spec, y: Spec, height: int = 400, **more: Any) -> Spec:
+    layout = {
+        "xaxis": x,
+        "yaxis": y,
+        "height": height,
+        "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
+        "margin": {"l": 56, "r": 16, "t": 24, "b": 48},
+        "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
+        "plot_bgcolor": "white",
+        "hovermode": "closest",
+        "showlegend": False,
+    }
+    return {"data": data, "layout": layout | more}
+
+
+def grid(trace: Spec, x: str = "", y: str = "") -> Spec:
+    """A heat map's figure. Where its cells would get too narrow to read, the page scrolls it."""
+    return figure(
+        [trace],
+        named_axis(x, showgrid=False),
+        named_axis(y, showgrid=False, autorange="reversed"),
+        130 + 27 * len(trace["y"]),
+        meta={"width": 130 + 36 * len(trace["x"])},
+    )
