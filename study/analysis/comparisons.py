@@ -49,7 +49,7 @@ def comparisons(study: Study, entries: Sequence[Entry] | None = None) -> pd.Data
 
 
 def _family(entries: Sequence[Entry], score: str) -> list[dict[str, Any]]:
-    scored = [entry for entry in entries if score in entry.scores]
+    scored = [e for e in entries if score in e.scores and np.isfinite(e.scores[score].mean)]
     pairs = [_pair(first, second, score) for first, second in combinations(scored, 2)]
     for pair, adjusted in zip(pairs, holm([pair["p"] for pair in pairs]), strict=True):
         ahead = "first" if pair["difference"] > 0 else "second"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from study.analysis.entries import CHANCE, Entry, trials_of
+from study.analysis.entries import Entry, trials_of
 from study.analysis.intervals import Estimate
 from study.analysis.scoring import scored_entries
 from study.store.folder import Study
@@ -55,11 +55,11 @@ def row(study: Study, entry: Entry) -> dict[str, Any]:
         "protocol": protocol_label(manifest),
         "data": manifest.data.source,
         "target_data": entry.target_data,
-        "remarks": " ".join(remarks(study, entry, entry.errors)) or None,
+        "remarks": " ".join(remarks(study, [entry], list(entry.errors))) or None,
     }
     for name, estimate in (entry.scores | _from_records(study, entry)).items():
         found[name] = estimate.mean
-        if not name.startswith("recall_") and entry.architecture != CHANCE:
+        if not name.startswith("recall_") and entry.cells:
             found[f"{name}_low"], found[f"{name}_high"] = estimate.interval()
     if "auroc" in entry.scores:
         found["auroc_sd"] = entry.split_sd
@@ -79,15 +79,16 @@ def row(study: Study, entry: Entry) -> dict[str, Any]:
     return found
 
 
-def remarks(study: Study, entry: Entry, columns: Iterable[str]) -> list[str]:
+def remarks(study: Study, entries: Sequence[Entry], columns: Sequence[str]) -> list[str]:
     """What is known to be wrong with the recordings that these columns were scored on."""
-    used = {i for c in columns if c in entry.errors for i in np.flatnonzero(entry.errors[c][1])}
+    windows = (entry.errors[c][1] for entry in entries for c in columns if c in entry.errors)
+    used = {index for counts in windows for index in np.flatnonzero(counts)}
     names: dict[str, list[str]] = {}
     for index in sorted(used):
         recording = study.manifest.data.recordings[index]
         for remark in recording.remarks:
             names.setdefault(remark.rstrip("."), []).append(recording.name)
-    return [f"Recording {', '.join(dict.fromkeys(n))}: {remark}." for remark, n in names.items()]
+    return [f"Recording {', '.join(dict.fromkeys(n))} ({remark})." for remark, n in names.items()]
 
 
 def _mean(values: Iterable[float | None]) -> float:

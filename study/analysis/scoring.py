@@ -78,7 +78,7 @@ class _Scorer:
         faults = [recordings[i].fault or recordings[i].label for i in first]
         self.kinds = np.unique(faults, return_inverse=True)[1]
         self.folds = {cell.key: cell.fold for cell in study.manifest.cells}
-        self.with_chance: set[str] = set()
+        self.with_chance = {c.sensor for c in study.manifest.cells if c.architecture == CHANCE}
 
     def read(self, entry: Entry) -> list[tuple[Entry, list[Outcome]]]:
         """The entry, its adapted twin if it has one, and the first time round a sensor's chance."""

@@ -9,6 +9,7 @@ from study.report.results import Results, Row
 from study.report.words import amount, interval, listed, percent
 
 COSTS = {"train_seconds": "Training, s", "parameters": "Parameters", "latency_ms": "Latency, ms"}
+PUBLISHED = ("Architecture", "Sensor", "Column", "Published", "Measured", "95% interval", "Source")
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ def _columns(results: Results) -> dict[str, str]:
         return [round(row.get(column, -1), 12) for row in results.rows.values()]
 
     metric = results.settings.metric
-    scores = [s for s in (metric, "unseen_load", "noise") if s == metric or s in results.scores]
+    scores: list[str] = [
+        s for s in (metric, "unseen_load", "noise") if s == metric or s in results.scores
+    ]
     if results.settings.protocol == "load" and values("unseen_load") == values(metric):
         scores = [score for score in scores if score != "unseen_load"]
     if len(scores) > 1:
@@ -66,9 +69,19 @@ def shown(row: Row, column: str) -> tuple[str, str]:
 
 def remarks_on(results: Results, sensors: Sequence[str], scores: Sequence[str]) -> list[str]:
     """The remarks of the recordings behind these scores."""
-    scored = [[entry for entry in results.on(sensor) if entry.errors][:1] for sensor in sensors]
-    found = (remarks(results.study, entry, scores) for entries in scored for entry in entries)
-    return list(dict.fromkeys(remark for some in found for remark in some))
+    scored = (next((e for e in results.on(sensor) if e.errors), None) for sensor in sensors)
+    return remarks(results.study, list(filter(None, scored)), scores)
+
+
+def published(results: Results) -> list[list[str]]:
+    """Rows under the headings `PUBLISHED`."""
+    rows = []
+    for row in results.published():
+        printed = (lambda value: f"{100 * value:.2f}") if row["fraction"] else amount
+        measured = printed(row["measured"]) if "measured" in row else "not run"
+        figures = [printed(row["value"]), measured, interval(row, "measured", row["fraction"])]
+        rows.append([row["architecture"], row["sensor"], row["column"], *figures, row["source"]])
+    return rows
 
 
 def small_print(columns: Sequence[Group], name: str) -> list[str]:
@@ -84,13 +97,14 @@ def small_print(columns: Sequence[Group], name: str) -> list[str]:
     return [f"{where}: {size}" for where, size in sizes.items()]
 
 
-def notes(studies: Sequence[Results]) -> list[str]:
+def notes(studies: Sequence[Results], marked: bool = True) -> list[str]:
     """What stands under the table."""
     found = []
     for results in studies:
-        devices = sorted({row["device"] for row in results.rows.values() if row.get("device")})
+        devices = results.devices()
+        known = " ".join(remarks_on(results, results.sensors, results.scores))
         own = [
-            *(f"† {remark}" for remark in remarks_on(results, results.sensors, results.scores)),
+            *["† " * marked + known] * bool(known),
             *results.manifest.notes,
             *_uneven_loads(results),
             *[f"Training time and one window's latency are on {listed(devices)}."] * bool(devices),

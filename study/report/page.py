@@ -93,11 +93,8 @@ def _study_data(results: Results, styles: Styles, quick: bool) -> dict[str, Any]
     for name, chart in CHARTS.items():
         for choice in () if quick and chart.slow else chart.choices(results):
             if spec := chart.spec(results, styles, choice):
-                figures[name].append({"when": choice, "spec": spec})
-                if chart.tested:
-                    sensors = results.sensors if name == "sensors" else [choice["sensor"]]
-                    scores = [choice["score"]] if "score" in choice else results.scores
-                    figures[name][-1]["remarks"] = board.remarks_on(results, sensors, scores)
+                remarks = chart.remarks(results, choice)
+                figures[name].append({"when": choice, "spec": spec, "remarks": remarks})
     return {
         "sensors": results.sensors,
         "scores": [(score, results.label(score)) for score in results.scores],

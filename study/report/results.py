@@ -65,6 +65,9 @@ class Results:
     def names(self, reference: bool = False) -> list[str]:
         return list(dict.fromkeys(e.architecture for e in self.entries if e.reference == reference))
 
+    def devices(self) -> list[str]:
+        return sorted({row["device"] for row in self.rows.values() if row.get("device")})
+
     def label(self, score: str) -> str:
         """A score column in words."""
         if score == self.settings.metric:

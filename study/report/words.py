@@ -135,7 +135,19 @@ def protocol(results: Results) -> str:
         "search of its own, which sees only that fold's training bearings.",
         "vieira": "Within each split, no physical bearing is both trained on and tested. One "
         "search, on splits of the same bearings, serves all splits: it is not nested.",
-    }[settings.protocol]
+    }[settings.protocol] + _trained_at(results)
+
+
+def _trained_at(results: Results) -> str:
+    """Where training has only some of the conditions, which."""
+    settings, recordings = results.settings, results.manifest.data.recordings
+    loads = settings.train_conditions or []
+    if settings.protocol in ("time", "random") and "unseen_load" in results.scores:
+        windows = next(entry for entry in results.entries if entry.errors).errors[settings.metric][
+            1
+        ]
+        loads = sorted({str(r.condition) for r, n in zip(recordings, windows, strict=True) if n})
+    return f" Training uses load {listed(loads)}." * (bool(loads) and not settings.by_bearing)
 
 
 def ranking(results: Results) -> str:
@@ -162,6 +174,11 @@ def uncertainty(results: Results) -> str:
         return "With one seed there are no intervals, and nothing can be separated."
     seeds = " or ".join(map(str, counts)) or "the"
     return f"The 95% intervals show variation over {seeds} seeds only, not over bearings."
+
+
+def advice(results: Results) -> str:
+    few = not results.settings.by_bearing and max(len(e.seeds) for e in results.entries) < 5
+    return "For a sharper verdict, run again with --set finals=5." * few
 
 
 def methods(results: Results) -> str:
@@ -200,7 +217,7 @@ def methods(results: Results) -> str:
         uncertainty(results),
         "Architectures were compared by paired two-sided t-tests on the same units, with Holm's "
         "correction over all pairs.",
-        f"Hardware: {'; '.join(manifest.hardware)}." * bool(manifest.hardware),
+        f"Times were measured on {listed(results.devices())}." * bool(results.devices()),
         *manifest.notes,
     ]
     return " ".join(filter(None, sentences))

@@ -15,10 +15,11 @@ from study.analysis.metrics import added, measures, tally
 MODELS = 4
 
 
-def seed_study(rng, seeds, accuracy, windows=640):
+def seed_study(rng, seeds, accuracy, windows=640, skewed=True):
     """Equal models, whose skill on a seed is partly common to all of them."""
     luck = 0.3 * rng.normal(size=seeds) + 0.4 * rng.normal(size=(MODELS, seeds))
-    right = rng.binomial(windows, 1 - (1 - accuracy) * np.exp(luck).clip(max=4)) / windows
+    factor = np.exp(luck).clip(max=4) if skewed else 1 + luck / 3
+    right = rng.binomial(windows, 1 - (1 - accuracy) * factor) / windows
     return [(Estimate(scores[:, None], step=1 / windows), scores) for scores in right]
 
 
@@ -80,8 +81,9 @@ def rates(simulate, studies, seed=0):
 
 
 SCENARIOS = {
-    "2 seeds": partial(seed_study, seeds=2, accuracy=0.9),
-    "5 seeds": partial(seed_study, seeds=5, accuracy=0.9),
+    "2 seeds": partial(seed_study, seeds=2, accuracy=0.9, skewed=False),
+    "5 seeds": partial(seed_study, seeds=5, accuracy=0.9, skewed=False),
+    "5 seeds, skewed": partial(seed_study, seeds=5, accuracy=0.9),
     "2 seeds, near 100%": partial(seed_study, seeds=2, accuracy=0.998),
     "5 seeds, near 100%": partial(seed_study, seeds=5, accuracy=0.998),
     "11 bearings, 3 folds, accuracy": partial(
@@ -91,6 +93,9 @@ SCENARIOS = {
         bearing_study, per_fault=6, splits=3, strength=3, flags=False
     ),
     "11 bearings, 3 folds, AUROC": partial(bearing_study, per_fault=3, splits=3, strength=2.5),
+    "20 bearings, 20 splits, AUROC, no signal": partial(
+        bearing_study, per_fault=6, splits=20, strength=0
+    ),
     "20 bearings, 20 splits, AUROC, weak": partial(
         bearing_study, per_fault=6, splits=20, strength=1
     ),

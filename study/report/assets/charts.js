@@ -70,9 +70,9 @@ function pointLabels(plot) {
         Math.abs(other.left - place.left) >= (other.wide + wide) / 2);
     const place = places.find(free) ?? places[0];
     taken.push(place);
-    const arrowcolor = Math.abs(place.dy) > 14 ? "#8a919c" : "rgba(0,0,0,0)";
-    const line = { ax: place.dx, ay: place.dy, arrowhead: 0, arrowwidth: 0.7, standoff: 6 };
-    return { x, y, text: trace.name, font: { size: 11 }, borderpad: 0, arrowcolor, ...line };
+    const arrowcolor = place.dy ? "#8a919c" : "rgba(0,0,0,0)";
+    const line = { ax: place.dx, ay: place.dy, arrowhead: 0, arrowwidth: 0.7, standoff: 4 };
+    return { x, y, text: trace.name, font: { size: 11 }, borderpad: 0, bgcolor: "rgba(255,255,255,0.8)", arrowcolor, ...line };
   });
 }
 
@@ -101,7 +101,7 @@ function showChart(card) {
   plot.hidden = $("figcaption", card).hidden = !found;
   const about = follows.filter((name) => name !== "cost").map((name) => $(`#${name}`).selectedOptions[0]?.text);
   $("h3 small", card).textContent = [...about, ...study().tags].filter(Boolean).join(" · ");
-  $(".remarks", card).textContent = found?.remarks?.join(" ") ?? "";
+  $(".remarks", card).textContent = found?.remarks.join(" ") ?? "";
   if (!found) return pending.delete(card);
   plot.style.minHeight = `${found.spec.layout.height}px`;
   drawLater(card, () => drawChart(plot, found.spec));

@@ -1,6 +1,12 @@
 select();
 document.body.dataset.ready = "";
 
+// Say so where a table or a figure goes on beyond the edge.
+const overflow = new ResizeObserver(() => {
+  for (const box of $$(".scroll")) box.classList.toggle("more", box.scrollWidth > box.clientWidth + 2);
+});
+for (const part of $$(".scroll, .scroll > *")) overflow.observe(part);
+
 let pageWidth = innerWidth;
 let resizing;
 addEventListener("resize", () => {

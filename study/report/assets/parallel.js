@@ -1,6 +1,6 @@
 // Parallel coordinates, in SVG: Plotly's own need WebGL and have no keyboard control.
 
-const PARALLEL = { height: 250, top: 30, bottom: 238, side: 62, gap: 96, lines: 1000 };
+const PARALLEL = { height: 264, top: 42, bottom: 238, side: 62, gap: 96, lines: 1000 };
 
 function svg(tag, attributes, text = "") {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -9,8 +9,17 @@ function svg(tag, attributes, text = "") {
   return made;
 }
 
-const brief = (value) =>
-  typeof value === "number" && !Number.isInteger(value) ? `${Number(value.toPrecision(3))}` : `${value ?? "–"}`;
+function brief(value, digits = 3) {
+  if (typeof value !== "number" || Number.isInteger(value)) return `${value ?? "–"}`;
+  const short = Number(value.toPrecision(digits));
+  return Math.abs(short) < 1e-3 ? short.toExponential() : `${short}`;
+}
+
+/** A tick's text: at an axis's ends it stands clear of the lines. */
+function tickPlace(x, y, at) {
+  if (at > 0 && at < 1) return { x: x + 9, y: y + 4 };
+  return { x, y: y + (at ? -9 : 17), "text-anchor": "middle" };
+}
 
 /** An axis: where each trial lies on it, from 0 to 1, and its ticks. */
 function parallelAxis(name, read, trials, { log = false, continuous = false } = {}) {
@@ -57,7 +66,7 @@ function drawParallel(root, axes, changed) {
       svg("path", { d: `M${x(index)},${top}V${bottom}`, stroke: "#5a6472" }),
       svg("text", { x: x(index), y: 12, class: "title", "text-anchor": "middle" }, axis.name),
       mark,
-      ...axis.ticks.map(([at, text]) => svg("text", { x: x(index) + 9, y: y(at) + 4 }, text)),
+      ...axis.ticks.map(([at, text]) => svg("text", tickPlace(x(index), y(at), at), text)),
       handle,
     );
     const keep = (range) => {

@@ -38,10 +38,7 @@ function drawTrialRows(trials) {
   }
   const rows = trials.slice(0, MOST_ROWS).map((trial) => {
     const button = element("button", { type: "button", ariaLabel: `Trial ${trial.trial}` }, trial.trial);
-    const cells = columns.slice(1).map(({ read }) => {
-      const value = read(trial);
-      return element("td", {}, typeof value === "number" ? `${Number(value.toPrecision(6))}` : brief(value));
-    });
+    const cells = columns.slice(1).map(({ read }) => element("td", {}, brief(read(trial), 6)));
     const row = element("tr", {}, element("td", {}, button), ...cells);
     row.classList.toggle("chosen", trial === explored.chosen);
     row.onclick = () => {

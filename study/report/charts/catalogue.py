@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from study.analysis.trials import FEWEST_FOR_IMPORTANCE
+from study.report.board import remarks_on
 from study.report.charts import mistakes, scores, search, signals
 from study.report.charts.spec import Spec, Styles
 from study.report.results import Results
@@ -43,6 +44,13 @@ class Chart:
                 or (choice["architecture"], choice["sensor"]) in results.rows
             ):
                 yield choice
+
+    def remarks(self, results: Results, choice: dict[str, str]) -> list[str]:
+        if not self.tested:
+            return []
+        sensors = results.sensors if self.draw is scores.sensors else [choice["sensor"]]
+        shown = ["noise"] if self.draw is scores.noise else results.scores
+        return remarks_on(results, sensors, [choice["score"]] if "score" in self.follows else shown)
 
     def spec(self, results: Results, styles: Styles, choice: dict[str, str]) -> Spec | None:
         return self.draw(results, styles, **{name: choice[name] for name in self.follows})
@@ -86,6 +94,7 @@ CHARTS = {
         scores.noise,
         "Score under noise",
         "Every model gets the same noise. At 0 dB it is as strong as the signal.",
+        tested=True,
     ),
     "comparisons": Chart(
         scores.comparisons,
@@ -119,7 +128,7 @@ CHARTS = {
         search.importances,
         "Which settings matter",
         "Shares in a random forest that predicts the trials' ranks. Rough below about 30 trials.",
-        f"This needs at least {FEWEST_FOR_IMPORTANCE} scored trials a cell. Raise --trials.",
+        f"This needs at least {FEWEST_FOR_IMPORTANCE} scored trials a cell.",
         slow=True,
     ),
     "confusion": Chart(

@@ -28,6 +28,12 @@ def _labels(results: Results) -> list[str]:
     return [*results.manifest.labels, *["none"] * (results.settings.labels == "flags")]
 
 
+def _share(share: float) -> str:
+    if 0 < share < 0.5 or 99.5 <= share < 100:
+        return text("<1" if share < 1 else ">99")
+    return f"{share:.0f}" if share else ""
+
+
 def confusion(
     results: Results, styles: Styles, sensor: str, architecture: str, score: str
 ) -> Spec | None:
@@ -36,10 +42,10 @@ def confusion(
         return None
     labels, tested = _labels(results), counts[:, -1] > 0
     shares = 100 * counts[tested, :-1] / counts[tested, -1:]
-    cells = [["" if not s else "&lt;1" if s < 1 else str(int(s + 1e-9)) for s in r] for r in shares]
+    cells = [[_share(share) for share in row] for row in shares]
     rows = [label for label, present in zip(labels, tested, strict=True) if present]
     trace = heat_map(rows, labels, rounded(shares), text=cells, hoverinfo="x+y+z", zmin=0, zmax=100)
-    return grid(trace, "Predicted", "True")
+    return grid(trace, "Predicted", "True", cell=24)
 
 
 def recordings(
@@ -82,7 +88,7 @@ def _tail(name: str) -> str:
 
 def embedding(results: Results, styles: Styles, sensor: str, architecture: str) -> Spec | None:
     entry = results.entry(sensor, architecture)
-    finals = [final for final in entry.finals if final.cell == entry.cells[0].key]
+    finals = [f for f in entry.finals if f.cell == entry.cells[0].key and f.suites]
     # One final of a cell has features. Under `vieira` it need not be the first by name.
     suites = (read_predictions(results.study, f)[f.suites[0].name] for f in finals if not f.repeat)
     seen = next((suite for suite in suites if suite.features is not None), None)
@@ -94,11 +100,12 @@ def embedding(results: Results, styles: Styles, sensor: str, architecture: str) 
     actual = decisions(seen.target, seen.probabilities)[0][rows]
     label = np.where(actual.any(1), actual.argmax(1), actual.shape[1])
     sources = results.manifest.data.recordings
-    data = []
+    data: list[Spec] = []
     for index, (name, style) in enumerate(styles_for(_labels(results)).items()):
         if (own := label == index).any():
             hover = [text(f"{name}: {sources[i].name}") for i in seen.recording[rows[own]]]
-            trace = series(name, style, *rounded(points[own].T), "markers", hovertext=hover)
+            x, y = rounded(points[own].T)
+            trace = series(name, style, x, y, "markers", hovertext=hover)
             trace["marker"] |= {"size": 7, "opacity": 0.8}
             data.append(trace | {"meta": {}})
     bare = axis(showticklabels=False, showgrid=False)

@@ -41,16 +41,8 @@ def _title(results: Results, score: str) -> str:
 
 
 def _point(row: Row, styles: Styles, x: float, score: str, hover: str) -> Spec:
-    name = row["architecture"]
-    return series(
-        name,
-        styles[name],
-        [x],
-        rounded([100 * row[score]]),
-        "markers",
-        error_y=error_bars([row], [score], styles[name]),
-        hovertext=[f"{text(name)}<br>{hover}"],
-    )
+    name, y = row["architecture"], rounded([100 * row[score]])
+    return series(name, styles[name], [x], y, "markers", hovertext=[f"{text(name)}<br>{hover}"])
 
 
 def cost(results: Results, styles: Styles, sensor: str, score: str, cost: str) -> Spec | None:
@@ -83,6 +75,7 @@ def cost(results: Results, styles: Styles, sensor: str, score: str, cost: str) -
         data.append(
             _point(row, styles, price(row), score, f"{hover}<br>{text(row.get('size', ''))}")
         )
+        data[-1]["error_y"] = error_bars([row], [score], styles[row["architecture"]])
     ends = np.log10([price(rows[0]), price(rows[-1])])
     steps = (1,) if np.ptp(ends) > 2.5 else (1, 2, 5) if np.ptp(ends) > 0.6 else range(1, 10)
     ticks = [m * 10.0**e for e in range(int(ends[0]) - 1, int(ends[1]) + 2) for m in steps]
@@ -104,9 +97,7 @@ def sensors(results: Results, styles: Styles, sensor: str, score: str) -> Spec |
         other = results.rows.get((row["architecture"], across), {})
         if score in other:
             hover = f"{text(across)} {_hover(other, score)}<br>{text(up)} {_hover(row, score)}"
-            point = _point(row, styles, round(100 * other[score], 2), score, hover)
-            bars = error_bars([other], [score], styles[row["architecture"]])
-            data.append(point | {"error_x": bars})
+            data.append(_point(row, styles, round(100 * other[score], 2), score, hover))
             values += [100 * row[score], 100 * other[score]]
     if not data:
         return None
@@ -123,7 +114,11 @@ def _dumbbell(name: str, style: Style, label: str, ends: list[float], words: lis
     """A line from a grey ring to the architecture's own marker."""
     hover = [f"{word}: {percent(end)}%" for word, end in zip(words, ends, strict=True)]
     trace = series(name, style, rounded(100 * np.array(ends)), [text(label)] * 2, "lines+markers")
-    trace["marker"] = {"color": [GREY, style.colour], "symbol": ["circle-open", style.symbol]}
+    trace["marker"] = {
+        "opacity": 1,
+        "color": [GREY, style.colour],
+        "symbol": ["circle-open", style.symbol],
+    }
     trace["marker"]["size"], trace["line"]["dash"] = [14, 10], "solid"
     return trace | {"hovertext": hover, "hoverinfo": "text"}
 
@@ -191,11 +186,8 @@ def noise(results: Results, styles: Styles, sensor: str) -> Spec | None:
         columns = [s for s in results.scores if s.startswith("noise_") and s in row]
         name = row["architecture"]
         x, y = [float(c[6:]) for c in columns], rounded([100 * row[c] for c in columns])
-        bars = error_bars([row] * len(x), columns, styles[name])
         hover = [f"{text(name)}<br>{_hover(row, column)}" for column in columns]
-        data.append(
-            series(name, styles[name], x, y, "lines+markers", error_y=bars, hovertext=hover)
-        )
+        data.append(series(name, styles[name], x, y, "lines+markers", hovertext=hover))
     if not data:
         return None
     snrs = sorted({snr for trace in data for snr in trace["x"]})
@@ -229,7 +221,7 @@ def comparisons(results: Results, styles: Styles, sensor: str, score: str) -> Sp
                 f"{text(names[row])} less {text(names[column])}: {gap:+z.2f}<br>"
                 f"{p}: {'separated' if apart else TIED}"
             )
-    colours = [[0, "#f0a868"], [0.5, "#eef0f3"], [1, "#1d4f8c"]]
+    colours = [[0, "#f0a868"], [0.5, "#eef0f3"], [1, "#74ade0"]]
     marks = {"rows": names, "columns": names}
     trace = heat_map(names, names, rounded(z), text=cells, hovertext=hovers, meta=marks)
-    return grid(trace | {"colorscale": colours, "zmin": -1, "zmax": 1})
+    return grid(trace | {"colorscale": colours, "zmin": -1, "zmax": 1}, cell=40)

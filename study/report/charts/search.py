@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from study.analysis.trials import best_so_far, importance
 from study.report.charts.spec import (
     GREY,
@@ -101,7 +99,7 @@ def importances(results: Results, styles: Styles, sensor: str, architecture: str
     found = [shares for cell in cells if (shares := importance(results.study.trials_of(cell)))]
     if not found:
         return None
-    shares = {n: np.mean([one.get(n, 0) for one in found]) for some in found for n in some}
+    shares = {n: sum(one.get(n, 0) for one in found) / len(found) for some in found for n in some}
     names = sorted(shares, key=lambda name: shares[name])
     bars = {
         "type": "bar",
@@ -146,11 +144,11 @@ def timeline(results: Results, styles: Styles) -> Spec | None:
             failed["y"].append(lane)
     marker = {"symbol": "x", "color": "black", "size": 9, "line": {"color": "white", "width": 1}}
     crosses = {"type": "scatter", "mode": "markers", "name": "failed", "marker": marker, **failed}
-    order = {"categoryorder": "array", "categoryarray": list(lanes.values())}
+    order: Spec = {"categoryorder": "array", "categoryarray": list(lanes.values())}
     return figure(
         [*traces.values(), *[crosses] * bool(failed["x"])],
         axis("Seconds, without pauses"),
         named_axis(range=[len(lanes) - 0.5, -0.5], **order),
-        230 + 22 * len(lanes),
+        260 + 22 * len(lanes),
         showlegend=True,
     )

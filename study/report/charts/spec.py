@@ -25,7 +25,8 @@ COLOURS = (
 )
 SYMBOLS = {"circle": "●○", "square": "■□", "diamond": "◆◇", "triangle-up": "▲△"}
 DASHES = ("solid", "dash", "dot")
-BLUES = [[0, "#f4f7fb"], [0.5, "#a9c7e4"], [1, "#1d4f8c"]]
+BLUES = [[0, "#f6f9fc"], [1, "#5fa0d8"]]
+_BOTTOM_LEFT = {"xref": "container", "x": 0, "yref": "container", "y": 0, "yanchor": "bottom"}
 GREY, INK, GRID = "#8a919c", "#1c2430", "#e8ebef"
 
 
@@ -70,6 +71,8 @@ def axis(title: str = "", **more: Any) -> Spec:
         "title": {"text": text(title), "standoff": 8},
         "gridcolor": GRID,
         "zeroline": False,
+        "ticks": "",
+        "ticklabelstandoff": 4,
         "automargin": True,
         **more,
     }
@@ -122,7 +125,7 @@ def error_bars(rows: Sequence[dict[str, Any]], columns: Sequence[str], style: St
         for end in ("low", "high")
     )
     red, green, blue = bytes.fromhex(style.colour[1:])
-    colour = f"rgba({red},{green},{blue},0.35)"
+    colour = f"rgba({red},{green},{blue},0.25)"
     return {"array": high, "arrayminus": low, "color": colour, "thickness": 1.2, "width": 0}
 
 
@@ -133,7 +136,7 @@ def heat_map(rows: Sequence[str], columns: Sequence[str], z: Any, **more: Any) -
         "x": [text(column) for column in columns],
         "z": z,
         "texttemplate": "%{text}",
-        "textfont": {"size": 11},
+        "textfont": {"size": 11, "color": INK},
         "colorscale": BLUES,
         "showscale": False,
         "hoverinfo": "text",
@@ -151,7 +154,7 @@ def figure(data: list[Spec], x: Spec, y: Spec, height: int = 400, **more: Any) -
         "height": height,
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
         "margin": {"l": 56, "r": 16, "t": 24, "b": 48},
-        "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
+        "legend": {"orientation": "h", "tracegroupgap": 0, **_BOTTOM_LEFT},
         "plot_bgcolor": "white",
         "hovermode": "closest",
         "showlegend": False,
@@ -159,12 +162,12 @@ def figure(data: list[Spec], x: Spec, y: Spec, height: int = 400, **more: Any) -
     return {"data": data, "layout": layout | more}
 
 
-def grid(trace: Spec, x: str = "", y: str = "") -> Spec:
+def grid(trace: Spec, x: str = "", y: str = "", cell: int = 35) -> Spec:
     """A heat map's figure. Where its cells would get too narrow to read, the page scrolls it."""
     return figure(
         [trace],
         named_axis(x, showgrid=False),
         named_axis(y, showgrid=False, autorange="reversed"),
         130 + 27 * len(trace["y"]),
-        meta={"width": 130 + 36 * len(trace["x"])},
+        meta={"width": 106 + cell * len(trace["x"])},
     )

@@ -1,0 +1,73 @@
+"""Tables in LaTeX and Markdown, in which any text stays text."""
+
+import re
+from dataclasses import dataclass
+
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*`"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    '"': r"\texttt{\char34}",
+    "\N{EN DASH}": "--",
+}
+
+
+def _one_line(text: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f]", " ", text).split())
+
+
+def latex(text: str) -> str:
+    ligatures = re.sub(r"-(?=-)", "-\0", _one_line(text))
+    return ligatures.translate(str.maketrans(_LATEX | {"\0": "{}"}))
+
+
+def markdown(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", _one_line(text))
+
+
+@dataclass(frozen=True)
+class Table:
+    caption: str
+    headings: list[str]
+    blocks: list[list[list[tuple[str, str]]]]
+    """Blocks of rows, ruled off from each other. A cell is a value and its small print."""
+
+    def latex(self) -> str:
+        def line(cells: list[str]) -> str:
+            return " & ".join(cells) + r" \\"
+
+        lines = [
+            r"\begin{table}[htbp]",
+            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+            rf"\caption{{{latex(self.caption)}}}\smallskip",
+            rf"\begin{{tabular}}{{l{'r' * (len(self.headings) - 1)}}}",
+            r"\toprule",
+            line([latex(heading) for heading in self.headings]),
+        ]
+        for rows in filter(None, self.blocks):
+            lines.append(r"\midrule")
+            for row in rows:
+                lines.append(line([latex(value) for value, _ in row]))
+                if any(small for _, small in row):
+                    under = [rf"{{\scriptsize {latex(small)}}}" * bool(small) for _, small in row]
+                    lines[-1] += "[-1pt]"
+                    lines.append(line(under) + "[2pt]")
+        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+
+    def markdown(self) -> str:
+        rows = [
+            [markdown(heading) for heading in self.headings],
+            [":--", *["--:"] * (len(self.headings) - 1)],
+            *(
+                [markdown(value + f" ({small})" * bool(small)) for value, small in row]
+                for block in self.blocks
+                for row in block
+            ),
+        ]
+        lines = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+        return f"{markdown(self.caption)}\n\n{lines}"
