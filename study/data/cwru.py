@@ -12,6 +12,7 @@ from study.data.catalogue import CREDIT, DEFECTS, Entry
 from study.data.dataset import Dataset
 from study.data.prepared import prepared, writable_cache
 from study.data.readers import matlab
+from study.data.readers.series import CUT_OFF
 from study.data.scan import Found, best_copies, scan
 from study.data.selection import Selection
 from study.errors import UserError
@@ -86,7 +87,7 @@ def _variables(path: str) -> dict[str, np.ndarray]:
         with ExitStack() as stack:
             return {series.name: series.values[:] for series in matlab.read(Path(path), stack)}
     except Exception as error:
-        raise UserError(f"{path} {matlab.CUT_OFF}") from error
+        raise UserError(f"{path} {CUT_OFF}") from error
 
 
 def copy_remarks(entry: Entry, copy: Found, sensor: str) -> tuple[str, ...]:

@@ -3,13 +3,17 @@
 from pathlib import Path
 
 from study.config import Settings
+from study.data.arrays import from_arrays
 from study.data.cwru import NotDownloaded, Say, downloaded, load_folder
 from study.data.dataset import Dataset
+from study.data.own import load_manifest
+from study.data.problems import protocol_problems, refuse
 from study.data.selection import select
 from study.data.simulation import load_simulated
 from study.errors import UserError
 
-__all__ = ["NotDownloaded", "load"]
+__all__ = ["NotDownloaded", "from_arrays", "load"]
+MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")
 
 
 def _quiet(_: str) -> None:
@@ -27,7 +31,12 @@ def load(settings: Settings, say: Say = _quiet, download: bool = True) -> Datase
         return load_folder(folder, selection, say)
     if word and path.is_dir():
         return load_folder(path, select(settings), say)
+    if path.is_file() and path.suffix.lower() in MANIFEST_SUFFIXES:
+        dataset = load_manifest(path, settings, say)
+        refuse(str(path), protocol_problems(dataset.info, settings))
+        return dataset
+    cause = f"'{path}' is not a manifest" if path.is_file() else f"There is no '{settings.data}'"
     raise UserError(
-        f"There is no '{settings.data}'. --data takes a folder of CWRU records, a manifest "
+        f"{cause}. --data takes a folder of CWRU records, a manifest "
         "(.csv or .xlsx), `cwru` or `simulated`."
     )

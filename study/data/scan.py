@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from study.data.catalogue import catalogue, identify
 from study.data.prepared import code_version, evict, stamp, writable_cache
@@ -24,7 +24,7 @@ class Found(Record):
 
     path: str
     stamp: list[int]
-    records: dict[int, dict[str, int]] = {}
+    records: dict[int, dict[str, int]] = Field(default_factory=dict)
     """By record number and sensor, the signal's length."""
     official: bool = False
     damaged: bool = False
@@ -63,7 +63,7 @@ def scan(folder: Path) -> list[Found]:
         files = []
         for path in files_under(folder):
             found = known.get(str(path))
-            if not found or found.damaged or found.stamp != stamp(path):
+            if not found or found.stamp != stamp(path):
                 found = _examine(path)
             if found:
                 files.append(found)
@@ -76,15 +76,13 @@ def scan(folder: Path) -> list[Found]:
 
 def _examine(path: Path) -> Found | None:
     found, start = Found(path=str(path), stamp=stamp(path)), b""
+    with suppress(OSError), path.open("rb") as file:
+        start = file.read(4096)
+    if not start.startswith(matlab.MAGIC) and path.suffix.lower() != ".mat":
+        return None
     try:
-        with path.open("rb") as file:
-            start = file.read(4096)
-        if not start.startswith(matlab.MAGIC) and path.suffix.lower() != ".mat":
-            return None
         lengths = matlab.lengths(path)
     except Exception:  # The libraries raise errors of many kinds on damaged files.
-        if not start.startswith(matlab.MAGIC) and path.suffix.lower() != ".mat":
-            return None
         names = re.findall(r"X\d{3}_[A-Z]{2}_time", start.decode("latin-1"))
         numbers = [entry.number for entry in identify(names)]
         # These begin with a stray variable, or may.

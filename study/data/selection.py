@@ -80,7 +80,10 @@ def select(settings: Settings) -> Selection:
     elif settings.protocol == "load":
         needed = settings.train_conditions or loads
     else:
-        needed = settings.train_conditions or ["0" if "0" in loads else loads[0]]
+        needed = settings.train_conditions or [min(loads)]
     entries = tuple(sorted(chosen.values(), key=lambda entry: entry.number))
-    required = frozenset(entry.number for entry in entries if entry.load in needed)
+    excluded = {label.strip().lower() for label in settings.exclude or ()}
+    required = frozenset(
+        e.number for e in entries if e.load in needed and (both_ends or e.label not in excluded)
+    )
     return Selection(entries, required, both_ends, family, rate)

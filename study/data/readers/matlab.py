@@ -8,10 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from study.data.readers.series import MAX_DEPTH, MAX_SERIES, Series, Unreadable, series_of
+from study.data.readers.series import CUT_OFF, MAX_DEPTH, MAX_SERIES, Series, Unreadable, series_of
 
 MAGIC = b"MATLAB "
-CUT_OFF = "is cut off or damaged. Copy or download it again."
 
 
 def read(path: Path, stack: ExitStack) -> Iterator[Series]:

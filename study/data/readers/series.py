@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
+CUT_OFF = "is cut off or damaged. Copy or download it again."
 MAX_SERIES = 100_000
+BLOCK = 1 << 20
+"""Samples read at a time."""
 MAX_DEPTH = 32
 MAX_SAMPLES = 2**31
 """In one series: two days at 12 kHz."""
@@ -16,12 +19,14 @@ class Unreadable(Exception):
     """Why a file cannot be read, as a sentence that follows the file's name."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Series:
     name: str
     values: Any
     """One-dimensional, and read only when sliced if its library allows."""
     sample_rate: float | None = None
+    position: int | None = None
+    """In a table, the column's number, from 1."""
 
 
 @dataclass(frozen=True)
