@@ -19,8 +19,8 @@ def standardise(windows: Tensor) -> Tensor:
 
 def with_spectrum(windows: Tensor) -> Tensor:
     """Adds each channel's magnitude spectrum, stretched to the window's length, as a channel."""
-    real, imaginary = torch.view_as_real(torch.fft.rfft(windows)).unbind(3)
-    magnitude = ((real * real + imaginary * imaginary) / windows.shape[2]).sqrt()
+    squares = torch.view_as_real(torch.fft.rfft(windows)).square()
+    magnitude = ((squares[..., 0] + squares[..., 1]) / windows.shape[2]).sqrt()
     stretched = F.interpolate(magnitude, windows.shape[2], mode="linear", align_corners=True)
     return torch.cat([windows, stretched], 1)
 

@@ -3,7 +3,8 @@
     python -m tests.benchmarks.step [WORD...]
 
 Only cases whose title has one of the words are run. Both sides start from raw windows, on one
-thread, and take turns; a figure is the median of the thread's CPU time.
+thread, and take turns; a figure is the median of the thread's CPU time. They share a process, so
+the plain side also gains from the product's allocator settings.
 """
 
 import statistics
@@ -14,6 +15,7 @@ import torch
 from torch.nn import functional as F
 
 from study.models import registry
+from study.models.cpu.machine import warm_up
 from study.models.task import CONTEXT, Task
 from tests.benchmarks import plain_models
 
@@ -92,6 +94,7 @@ def medians(functions, seconds):
 def main(words, seconds):
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
+    warm_up()
     print("| Network | Plain step, ms | Ours | Ratio | Plain evaluation, ms | Ours | Ratio |")
     print("|---|" + "--:|" * 6)
     for title, case in CASES.items():

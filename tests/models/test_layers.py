@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from study.models import layers
-from study.models.cpu import functions, machine
+from study.models.cpu import functions, machine, winograd
 from study.models.layers import Conv, Dense, Dropout, MaxPool
 
 pytestmark = pytest.mark.usefixtures("instructions")
@@ -25,6 +25,7 @@ def instructions(request, monkeypatch, one_thread):
     def forget():
         machine.compiled.cache_clear()
         functions.activation_plan.cache_clear()
+        functions.product_plan.cache_clear()
 
     monkeypatch.setattr(machine, "TILES", {request.param: machine.TILES[request.param]})
     forget()
@@ -80,6 +81,20 @@ def test_convolution(size, inputs, outputs, kernel, options, pool, skips, traini
     assert_forms_agree(layer, [torch.randn(*size, channels) for channels in inputs], skip)
 
 
+@pytest.mark.parametrize("padding", ["same", "valid", "before"])
+@pytest.mark.parametrize(
+    ("size", "kernel", "dilation"),
+    [((5, 1, 513), 3, 1), ((3, 1, 518), 3, 2), ((9, 11, 22), (3, 3), 1)],
+)
+def test_winograd(size, kernel, dilation, padding):
+    torch.manual_seed(0)
+    layer = Conv(70, 65, kernel, dilation=dilation, padding=padding, relu=False)
+    x = torch.randn(*size, 70)
+    plan = functions.product_plan(layer.geometry, layer.weight.shape, x.shape[1:])
+    assert isinstance(plan, winograd.Winograd)
+    assert_forms_agree(layer, [x])
+
+
 @pytest.mark.parametrize("batch", [7, 400])
 @pytest.mark.parametrize("norm", [False, True])
 def test_dense(batch, norm):
@@ -120,6 +135,15 @@ def test_a_diverged_layer_is_not_hidden_by_relu_or_pooling():
 def test_maps_that_do_not_fit_never_reach_a_kernel(shapes):
     with pytest.raises(ValueError, match="do not fit"):
         Conv(4, 4, 3, padding="valid")(*map(torch.zeros, shapes))
+
+
+def test_plans_made_in_inference_mode_also_train():
+    torch.manual_seed(0)
+    x = torch.randn(2, 1, 400, 64)
+    for layer in MaxPool(2), Conv(64, 64, 3, norm=False, relu=False):
+        with torch.inference_mode():
+            layer(x)
+        assert_forms_agree(layer, [x])
 
 
 def test_one_value_has_no_batch_statistics():

@@ -9,13 +9,14 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, TypeVar
 
 from llvmlite import ir
 
 BIT, INT32, INT = ir.IntType(1), ir.IntType(32), ir.IntType(64)
 FLOAT, DOUBLE, ADDRESS = ir.FloatType(), ir.DoubleType(), ir.PointerType()
 
+V = TypeVar("V", bound="Value")
 _code: ir.IRBuilder
 
 
@@ -66,11 +67,15 @@ class Value:
     __gt__ = _operator("icmp_signed", "fcmp_ordered", ">")
     equals = _operator("icmp_signed", "fcmp_ordered", "==")
 
+    def within(self, count: Value) -> Value:
+        """Whether it is from 0 to below `count`."""
+        return Value(_code.icmp_unsigned("<", self.raw, count.raw))
+
     def __invert__(self) -> Value:
         return Value(_code.not_(self.raw))
 
-    def choose(self, yes: Value | float, no: Value) -> Value:
-        return Value(_code.select(self.raw, _raw(yes, no.raw.type), no.raw))
+    def choose(self, yes: Value | float, no: V) -> V:
+        return type(no)(_code.select(self.raw, _raw(yes, no.raw.type), no.raw))
 
     def at_most(self, limit: Value | float) -> Value:
         return (self > limit).choose(limit, self)
@@ -129,6 +134,11 @@ class Floats(Value):
     def __setitem__(self, index: Value | int, value: Value) -> None:
         _code.store(value.raw, (self + index).raw, align=4)
 
+    @property
+    def given(self) -> Value:
+        """False where the caller passed None."""
+        return Value(_code.icmp_unsigned("!=", self.raw, ADDRESS(None)))
+
     def load(self, mask: Value | int) -> Value:
         """The lanes of a mask, with zeros in the others; or else that many lanes."""
         if isinstance(mask, int):
@@ -136,6 +146,9 @@ class Floats(Value):
         kind = ir.VectorType(self.element, mask.raw.type.count)
         name = f"llvm.masked.load.{_suffix(kind)}.p0"
         return _intrinsic(name, kind, self.raw, INT32(4), mask.raw, kind(None))
+
+    def prefetch(self) -> None:
+        _intrinsic("llvm.prefetch.p0", ir.VoidType(), self.raw, INT32(0), INT32(2), INT32(1))
 
     def store(self, value: Value, mask: Value) -> None:
         name = f"llvm.masked.store.{_suffix(value.raw.type)}.p0"
@@ -196,10 +209,20 @@ def when(condition: Value) -> AbstractContextManager[None]:
     return _code.if_then(condition.raw)
 
 
-def write(module: ir.Module, kernel: Callable[..., None], *constants: Any) -> None:
+def layout(kernel: Callable[..., None]) -> str:
+    """The `struct` codes of the arguments that a call gives, before any `rest`."""
+    return "".join("d" if kind is Real else "q" for kind in _parameters(kernel))
+
+
+def _parameters(kernel: Callable[..., None]) -> list[type[Value]]:
+    _, *parameters = inspect.signature(kernel, eval_str=True).parameters.values()
+    return [parameter.annotation for parameter in parameters if parameter.name != "rest"]
+
+
+def write(module: ir.Module, kernel: Callable[..., None], constant: Any) -> None:
     """Adds `kernel` to `module`, as a function of one block of 8-byte arguments.
 
-    `constants` fill its first parameters. One named `rest` is the remainder of the block.
+    `constant` is its first parameter. A last one named `rest` is the remainder of the block.
     """
     global _code
     function = ir.Function(module, ir.FunctionType(ir.VoidType(), [ADDRESS]), kernel.__name__)
@@ -208,13 +231,12 @@ def write(module: ir.Module, kernel: Callable[..., None], *constants: Any) -> No
     _code = ir.IRBuilder(entry)
     _code.branch(body)
     _code.position_at_end(body)
-    block, arguments = Ints(function.args[0]), list(constants)
-    parameters = list(inspect.signature(kernel, eval_str=True).parameters.values())
-    for index, parameter in enumerate(parameters[len(constants) :]):
-        kind, slot = parameter.annotation, block + index
-        stored = {Value: INT, Real: DOUBLE}.get(kind, ADDRESS)
-        arguments.append(
-            slot if parameter.name == "rest" else kind(_code.load(slot.raw, typ=stored))
-        )
-    kernel(*arguments)
+    block = Ints(function.args[0])
+    arguments = [
+        kind(_code.load((block + index).raw, typ={Value: INT, Real: DOUBLE}.get(kind, ADDRESS)))
+        for index, kind in enumerate(_parameters(kernel))
+    ]
+    if "rest" in inspect.signature(kernel).parameters:
+        arguments.append(block + len(arguments))
+    kernel(constant, *arguments)
     _code.ret_void()

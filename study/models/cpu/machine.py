@@ -25,18 +25,16 @@ TILES = {
 }
 """Instruction sets, best first, and the tiles that fit their registers, narrowest first."""
 
-_TILED = (products.pack, products.convolve, products.correlate)
-_POINTWISE = (
-    pointwise.normalise,
-    pointwise.activate,
-    pointwise.route,
-    pointwise.denormalise,
+_KERNELS: tuple[Callable[..., None], ...] = (
+    *(products.pack, products.convolve, products.correlate, products.spread, products.collect),
+    *(pointwise.normalise, pointwise.activate, pointwise.route, pointwise.denormalise),
     pointwise.drop,
 )
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4
 
 
 class Kernels:
-    """The kernels of one tile, as attributes that take tensors, addresses and numbers."""
+    """The kernels of one tile, as attributes that take contiguous tensors, None and numbers."""
 
     def __init__(self, features: str, tile: Tile) -> None:
         self.width = tile.width
@@ -52,16 +50,16 @@ class Kernels:
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), machine)
         self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         self._engine.finalize_object()
-        for kernel in (*_TILED, *_POINTWISE):
+        for kernel in _KERNELS:
             address = self._engine.get_function_address(kernel.__name__)
-            setattr(self, kernel.__name__, _caller(address))
+            setattr(self, kernel.__name__, _caller(address, language.layout(kernel)))
 
 
 def _compile(machine: llvm.TargetMachine, tile: Tile) -> bytes:
     module = ir.Module()
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    for kernel in (*_TILED, *_POINTWISE):
-        language.write(module, kernel, tile if kernel in _TILED else tile.lanes)
+    for kernel in _KERNELS:
+        language.write(module, kernel, tile)
     parsed = llvm.parse_assembly(str(module))
     options = llvm.create_pipeline_tuning_options(speed_level=1)
     options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
@@ -82,14 +80,12 @@ def _kept(path: Path, make: Callable[[], bytes]) -> bytes:
     return code
 
 
-def _caller(address: int) -> Callable[..., None]:
+def _caller(address: int, layout: str) -> Callable[..., None]:
     function = ctypes.CFUNCTYPE(None, ctypes.c_char_p)(address)
 
     def call(*arguments: Any) -> None:
-        layout = "".join(["d" if type(a) is float else "q" for a in arguments])
-        function(
-            struct.pack(layout, *[a.data_ptr() if isinstance(a, Tensor) else a for a in arguments])
-        )
+        values = [a.data_ptr() if isinstance(a, Tensor) else a or 0 for a in arguments]
+        function(struct.pack(layout.ljust(len(values), "q"), *values))
 
     return call
 
@@ -114,3 +110,16 @@ def kernels(columns: int) -> Any:
         if found.width >= columns:
             break
     return found
+
+
+def warm_up() -> None:
+    """Readies a process that is there to train, so that no step's time includes compiling.
+
+    It also has glibc keep freed memory. By default a step's maps go back to the system, and the
+    next step pays a page fault for every 4 kB of them.
+    """
+    compiled()
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_MAX, 0)
+        mallopt(_M_TRIM_THRESHOLD, 2**30)

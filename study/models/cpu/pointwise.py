@@ -19,13 +19,14 @@ from study.models.cpu.language import (
     span,
     when,
 )
-from study.models.cpu.products import add_to, blocks
+from study.models.cpu.products import Tile, add_to, blocks
 
 BLOCK = 16
+"""Rows handled together. While on one block, the kernels prefetch the next."""
 
 
 def normalise(
-    lanes: int,
+    tile: Tile,
     affine: Floats,
     moments: Doubles,
     rows: Value,
@@ -35,16 +36,16 @@ def normalise(
     running_mean: Floats,
     running_variance: Floats,
     batches: Ints,
-    training: Value,
     momentum: Real,
     epsilon: Real,
 ) -> None:
-    """Fills `affine`: in training from `moments`, which also move the running statistics."""
+    """Fills `affine`: from `moments` if given, which then also move the running statistics."""
     count = rows.to(DOUBLE)
-    batches[0] += training
+    with when(moments.given):
+        batches[0] += 1
     for c in span(0, channels):
         mean, variance = (Variable(old[c].to(DOUBLE)) for old in (running_mean, running_variance))
-        with when(training > 0):
+        with when(moments.given):
             average = moments[c] / count
             spread = (moments[channels + c] / count - average * average).at_least(0.0)
             unbiased = spread * count / (count - 1.0)
@@ -62,11 +63,10 @@ def normalise(
 
 
 def activate(
-    lanes: int,
+    tile: Tile,
     out: Floats,
     raw: Floats,
     skip: Floats,
-    skips: Value,
     affine: Floats,
     rows: Value,
     channels: Value,
@@ -76,23 +76,26 @@ def activate(
     """The largest of `floor` and of raw * scale + shift + skip over a pool. NaN is passed on."""
     taps = table[0]
     for block in blocks(table, rows, BLOCK):
-        for c in span(0, channels, lanes):
-            mask = first_lanes(lanes, channels - c)
+        for c in span(0, channels, tile.lanes):
+            mask = first_lanes(tile.lanes, channels - c)
             scale, shift = ((affine + channels * line + c).load(mask) for line in range(2))
             for i in span(0, block.count):
-                best = Variable(filled(lanes, floor.to(FLOAT)))
+                best = Variable(filled(tile.lanes, floor.to(FLOAT)))
                 for tap in span(0, taps):
                     at = (block.origin + block.entries[i * taps + tap]) * channels + c
+                    (raw + at + channels * taps * BLOCK).prefetch()
                     value = Variable(shift.plus_product((raw + at).load(mask), scale))
-                    with when(skips > 0):
+                    with when(skip.given):
                         value.value += (skip + at).load(mask)
                     new = value.value
                     best.value = ((new > best.value) | ~new.equals(new)).choose(new, best.value)
-                (out + (block.first + i) * channels + c).store(best.value, mask)
+                here = out + (block.first + i) * channels + c
+                (here + channels * BLOCK).prefetch()
+                here.store(best.value, mask)
 
 
 def route(
-    lanes: int,
+    tile: Tile,
     routed: Floats,
     sums: Doubles,
     gradient: Floats,
@@ -100,7 +103,6 @@ def route(
     out: Floats,
     raw: Floats,
     skip: Floats,
-    skips: Value,
     affine: Floats,
     rows: Value,
     channels: Value,
@@ -111,14 +113,16 @@ def route(
 
     `sums` gains each channel's sum of gradients, and of gradients times centred inputs.
     """
-    taps, zero = table[0], filled(lanes, 0.0)
+    taps, zero = table[0], filled(tile.lanes, 0.0)
     for block in blocks(table, rows, BLOCK):
-        for c in span(0, channels, lanes):
-            mask = first_lanes(lanes, channels - c)
+        for c in span(0, channels, tile.lanes):
+            mask = first_lanes(tile.lanes, channels - c)
             scale, shift, mean = ((affine + channels * line + c).load(mask) for line in range(3))
             plain, centred = Variable(zero), Variable(zero)
             for i in span(0, block.count):
                 here = (block.first + i) * channels + c
+                for array in out, gradient:
+                    (array + here + channels * BLOCK).prefetch()
                 best = (out + here).load(mask)
                 left = Variable(
                     best.equals(floor.to(FLOAT)).choose(zero, (gradient + here).load(mask))
@@ -126,9 +130,11 @@ def route(
                 plain.value += left.value
                 for tap in span(0, taps):
                     at = (block.origin + block.entries[i * taps + tap]) * channels + c
+                    for array in raw, routed:
+                        (array + at + channels * taps * BLOCK).prefetch()
                     source = (raw + at).load(mask)
                     value = Variable(shift.plus_product(source, scale))
-                    with when(skips > 0):
+                    with when(skip.given):
                         value.value += (skip + at).load(mask)
                     won = value.value.equals(best)
                     share = Variable(won.choose(left.value, zero))
@@ -142,7 +148,7 @@ def route(
 
 
 def denormalise(
-    lanes: int,
+    tile: Tile,
     out: Floats,
     weight_gradient: Floats,
     bias_gradient: Floats,
@@ -159,30 +165,31 @@ def denormalise(
         bias_gradient[c] = sums[c].to(FLOAT)
         weight_gradient[c] = sums[channels + c].to(FLOAT) * affine[channels * 3 + c]
     for first in span(0, rows, BLOCK):
-        for c in span(0, channels, lanes):
-            mask = first_lanes(lanes, channels - c)
+        for c in span(0, channels, tile.lanes):
+            mask = first_lanes(tile.lanes, channels - c)
             scale, mean, inverse = ((affine + channels * line + c).load(mask) for line in (0, 2, 3))
             factor = scale * (share * -1.0).to(FLOAT)
             offset = (bias_gradient + c).load(mask) * factor
             slope = (weight_gradient + c).load(mask) * inverse * factor
             for row in span(first, (first + BLOCK).at_most(rows)):
                 at = row * channels + c
+                for array in raw, routed:
+                    (array + at + channels * BLOCK).prefetch()
                 result = offset.plus_product((raw + at).load(mask) - mean, slope)
                 (out + at).store(result.plus_product((routed + at).load(mask), scale), mask)
 
 
 def drop(
-    lanes: int, out: Floats, source: Floats, count: Value, seed: Value, chance: Real, limit: Value
+    tile: Tile, out: Floats, source: Floats, count: Value, seed: Value, limit: Value, gain: Real
 ) -> None:
     """Dropout whose random numbers are a hash of seed and position, so no mask is kept."""
-    gain = (Value(DOUBLE(1.0)) / (Value(DOUBLE(1.0)) - chance)).to(FLOAT)
-    for at in span(0, count, lanes):
+    for at in span(0, count, tile.lanes):
         bits, mask = (
-            lane_numbers(lanes) + at.to(INT32),
-            first_lanes(lanes, (count - at).at_most(lanes)),
+            lane_numbers(tile.lanes) + at.to(INT32),
+            first_lanes(tile.lanes, (count - at).at_most(tile.lanes)),
         )
         bits = bits * 0x1E3779B1 + seed.to(INT32)
         for shift, odd in (16, 0x7FEB352D), (15, 0x046CA68B), (16, 0x2C1B3C6D):
             bits = (bits ^ (bits >> shift)) * odd
         kept = (source + at).load(mask & ~((bits >> 1) < limit.to(INT32)))
-        (out + at).store(kept * gain, mask)
+        (out + at).store(kept * gain.to(FLOAT), mask)

@@ -24,6 +24,9 @@ from study.models.cpu.language import (
 BLOCK = 96
 """Rows handled together, so that their data stays in the cache."""
 
+PLANES = 6
+"""See `winograd`."""
+
 
 class Tile(NamedTuple):
     """The block of sums that stays in registers: `rows` x `vectors` vectors of `lanes` floats."""
@@ -65,10 +68,10 @@ class Tile(NamedTuple):
 
 
 class Block(NamedTuple):
-    """`count` rows from row `first`, their part of the table, and the row that it counts from."""
+    """`size` rows from row `first`, their part of the table, and the row that it counts from."""
 
     first: Value
-    count: Value
+    size: Value
     entries: Floats
     origin: Value
 
@@ -86,10 +89,20 @@ def add_to(totals: Floats, vector: Value, mask: Value) -> None:
     totals.store(totals.load(mask) + vector.to(DOUBLE), mask)
 
 
+def _measure(moments: Doubles, at: Value, columns: Value, values: list[Value], mask: Value) -> None:
+    with when(moments.given):
+        linear, square = values[0], values[0] * values[0]
+        for value in values[1:]:
+            linear, square = linear + value, square.plus_product(value, value)
+        add_to(moments + at, linear, mask)
+        add_to(moments + columns + at, square, mask)
+
+
 def pack(
     tile: Tile,
     packed: Floats,
     weight: Floats,
+    offset: Value,
     columns: Value,
     column_step: Value,
     taps: Value,
@@ -104,7 +117,7 @@ def pack(
         for tap in span(0, taps):
             for k in span(0, depth):
                 target = packed + column * taps * depth + (tap * depth + k) * tile.width
-                source = weight + column * column_step + tap * tap_step + k * depth_step
+                source = weight + offset + column * column_step + tap * tap_step + k * depth_step
                 adjacent = column_step.equals(1)
                 for at, mask in masks:
                     target[at] = (source + at).load(mask & adjacent)
@@ -117,25 +130,26 @@ def convolve(
     tile: Tile,
     out: Floats,
     moments: Doubles,
-    rows: Value,
-    columns: Value,
     table: Ints,
     packed: Floats,
-    all_depth: Value,
     zeros: Floats,
-    measure: Value,
+    rows: Value,
+    columns: Value,
+    all_depth: Value,
     sources: Value,
     rest: Ints,
 ) -> None:
     """`rest` has the address, row pitch and depth of each source; they are read as if joined.
 
-    With `measure`, each column's sum and sum of squares are added to `moments`.
+    Each column's sum and sum of squares are added to `moments`, if it is given.
     """
-    taps = table[0]
+    taps, source_rows = table[0], rows * table[2] / table[1]
     for block in blocks(table, rows, BLOCK):
+        # Padding, and the rows of a tile that lie beyond the batch, read zeros.
+        limit = source_rows - block.origin
         for column in span(0, columns, tile.width):
             masks = tile.masks(columns - column)
-            for first in span(0, block.count, tile.rows):
+            for first in span(0, block.size, tile.rows):
                 sums, done = tile.zeros(), Variable(column * taps * all_depth)
                 for tap in span(0, taps):
                     for source in span(0, sources * 3, 3):
@@ -143,37 +157,28 @@ def convolve(
                         start = floats_at(rest[source]) + block.origin * pitch
                         found = [block.entries[(first + i) * taps + tap] for i in range(tile.rows)]
                         left = [
-                            Floats(
-                                ((row < 0) | ~(first + i < block.count))
-                                .choose(zeros, start + row * pitch)
-                                .raw
-                            )
-                            for i, row in enumerate(found)
+                            row.within(limit).choose(start + row * pitch, zeros) for row in found
                         ]
                         tile.accumulate(sums, left, 1, packed + done.value, depth)
                         done.value += depth * tile.width
                 target = out + (block.first + first) * columns + column
                 for i, row in enumerate(sums):
-                    with when(first + i < block.count):
+                    with when(first + i < block.size):
                         for total, (at, mask) in zip(row, masks, strict=True):
                             (target + columns * i + at).store(total.value, mask)
-                with when(measure > 0):
-                    for v, (at, mask) in enumerate(masks):
-                        linear = square = filled(tile.lanes, 0.0)
-                        for value in (row[v].value for row in sums):
-                            linear, square = linear + value, square.plus_product(value, value)
-                        add_to(moments + column + at, linear, mask)
-                        add_to(moments + columns + column + at, square, mask)
+                for v, (at, mask) in enumerate(masks):
+                    _measure(moments, column + at, columns, [row[v].value for row in sums], mask)
 
 
 def correlate(
     tile: Tile,
     out: Floats,
-    all_depth: Value,
+    offset: Value,
     gradient: Floats,
+    table: Ints,
     rows: Value,
     columns: Value,
-    table: Ints,
+    all_depth: Value,
     source: Floats,
     pitch: Value,
     depth: Value,
@@ -184,7 +189,7 @@ def correlate(
         for tap in span(0, taps):
             for channel in span(0, depth, tile.width):
                 masks = tile.masks(depth - channel)
-                for i in span(0, block.count):
+                for i in span(0, block.size):
                     row = block.entries[i * taps + tap]
                     start = source + (block.origin + row.at_least(0)) * pitch + channel
                     for at, mask in masks:
@@ -192,9 +197,70 @@ def correlate(
                 for column in span(0, columns, tile.rows):
                     sums, first = tile.zeros(), gradient + block.first * columns
                     left = [first + (column + i).at_most(columns - 1) for i in range(tile.rows)]
-                    tile.accumulate(sums, left, columns, panel, block.count)
+                    tile.accumulate(sums, left, columns, panel, block.size)
                     for j, line in enumerate(sums):
-                        target = out + ((column + j) * taps + tap) * all_depth + channel
+                        target = out + ((column + j) * taps + tap) * all_depth + offset + channel
                         with when(column + j < columns):
                             for total, (at, mask) in zip(line, masks, strict=True):
                                 (target + at).store((target + at).load(mask) + total.value, mask)
+
+
+def _tiles(
+    tile: Tile, x: Floats, table: Ints, rows: Value, channels: Value
+) -> Iterator[tuple[Value, Value, Value, list[tuple[Value, Value]]]]:
+    """Each vector of a plane: its channel, place and mask, and its rows' places and masks."""
+    for block in blocks(table, rows, BLOCK):
+        for i in span(0, block.size):
+            found = [block.entries[i * PLANES + tap] for tap in range(PLANES)]
+            for c in span(0, channels, tile.lanes):
+                mask = first_lanes(tile.lanes, channels - c)
+                places = [
+                    ((block.origin + row.at_least(0)) * channels + c, mask & (row > -1))
+                    for row in found
+                ]
+                for at, _ in places[:4]:
+                    (x + at + channels * 16).prefetch()
+                yield c, (block.first + i) * channels + c, mask, places
+
+
+def _mixed(vectors: list[Value], factors: Floats, step: int) -> Value:
+    total = vectors[0] * factors[0]
+    for i in range(1, PLANES):
+        total = total.plus_product(vectors[i], factors[i * step])
+    return total
+
+
+def spread(
+    tile: Tile, planes: Floats, x: Floats, matrix: Floats, table: Ints, rows: Value, channels: Value
+) -> None:
+    """planes = matrix @ (the rows of `x` that the table names)."""
+    for _, here, mask, places in _tiles(tile, x, table, rows, channels):
+        vectors = [(x + at).load(present) for at, present in places]
+        for j in range(PLANES):
+            (planes + rows * channels * j + here).store(
+                _mixed(vectors, matrix + j * PLANES, 1), mask
+            )
+
+
+def collect(
+    tile: Tile,
+    planes: Floats,
+    x: Floats,
+    matrix: Floats,
+    table: Ints,
+    rows: Value,
+    channels: Value,
+    moments: Doubles,
+    adds: Value,
+) -> None:
+    """`spread` transposed. It replaces the rows of `x`, or `adds` to them."""
+    zero = filled(tile.lanes, 0.0)
+    for c, here, mask, places in _tiles(tile, x, table, rows, channels):
+        vectors = [(planes + rows * channels * j + here).load(mask) for j in range(PLANES)]
+        values = [
+            present.choose(_mixed(vectors, matrix + i, PLANES), zero)
+            for i, (_, present) in enumerate(places)
+        ]
+        for value, (at, present) in zip(values, places, strict=True):
+            (x + at).store(value + (x + at).load(present & (adds > 0)), present)
+        _measure(moments, c, channels, values, mask)
