@@ -79,7 +79,7 @@ def activate(
         for c in span(0, channels, tile.lanes):
             mask = first_lanes(tile.lanes, channels - c)
             scale, shift = ((affine + channels * line + c).load(mask) for line in range(2))
-            for i in span(0, block.count):
+            for i in span(0, block.size):
                 best = Variable(filled(tile.lanes, floor.to(FLOAT)))
                 for tap in span(0, taps):
                     at = (block.origin + block.entries[i * taps + tap]) * channels + c
@@ -119,7 +119,7 @@ def route(
             mask = first_lanes(tile.lanes, channels - c)
             scale, shift, mean = ((affine + channels * line + c).load(mask) for line in range(3))
             plain, centred = Variable(zero), Variable(zero)
-            for i in span(0, block.count):
+            for i in span(0, block.size):
                 here = (block.first + i) * channels + c
                 for array in out, gradient:
                     (array + here + channels * BLOCK).prefetch()
