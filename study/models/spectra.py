@@ -47,3 +47,14 @@ def standardised(signal: Tensor) -> Tensor:
 def defect_orders(context: Tensor) -> Tensor:
     """Impacts per shaft turn of an inner, an outer and a ball defect, (batch, 3)."""
     return torch.stack([context[:, 1], context[:, 2], 2 * context[:, 3]], 1)
+
+
+def smoothed(values: Tensor, width: int) -> Tensor:
+    """The moving mean of (batch, rows, length) over an odd `width`, shortened at the ends."""
+    return functional.avg_pool1d(values, width, 1, width // 2, count_include_pad=False)
+
+
+def taper(length: int, share: float) -> Tensor:
+    """Ones, with a raised-cosine ramp over `share` of the length at each end."""
+    place = (torch.arange(length) + 0.5) / length
+    return torch.sin(torch.pi / 2 * (torch.minimum(place, 1 - place) / share).clamp(max=1)) ** 2
