@@ -1,6 +1,5 @@
 """A user's words about a recording, checked and turned into its description."""
 
-import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
@@ -43,7 +42,7 @@ def fault_of(label: str) -> str | None:
 
 
 def number_of(text: str, column: str) -> float:
-    """A number as people type it. Where `1,797` has two readings, its range must decide."""
+    """A number as people type it. Where `12,000` has two readings, its range must decide."""
     low, high, meaning = RANGES[column]
     bare = re.sub(r"[\s'\u2019]", "", text.lower())
     kilo = column == "sample_rate" and re.search(r"k(hz|s/s)?$", bare)
@@ -56,7 +55,9 @@ def number_of(text: str, column: str) -> float:
     for spelling in spellings:
         with suppress(ValueError):
             readings.add(round(float(spelling) * (1000 if kilo else 1), 9))
-    fitting = sorted(n for n in readings if math.isfinite(n) and low <= n <= high)
+    fitting = sorted(n for n in readings if low <= n <= high)
+    if column == "rpm" and len(fitting) > 1 and fitting[0] < 10:
+        return fitting[1]  # No nominal speed is 1.797 rpm.
     if len(fitting) > 1:
         raise UserError(
             f"{column} '{text}' may be {fitting[0]:g} or {fitting[1]:g}. Write it without a "
@@ -76,7 +77,7 @@ def harmonised(rows: Sequence[Fields]) -> list[dict[str, str]]:
             if row.get(column):
                 name = " ".join(unicodedata.normalize("NFC", row[column]).split())
                 row[column] = re.sub(r"^(\d+)[.,]0$", r"\1", name)
-                groups[row[column].casefold()].append(row)
+                groups[unicodedata.normalize("NFKC", row[column]).casefold()].append(row)
         for group in groups.values():
             usual = Counter(row[column] for row in group).most_common(1)[0][0]
             for row in group:

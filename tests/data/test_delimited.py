@@ -87,6 +87,7 @@ def test_gaps_stay_gaps_and_short_columns_end(tmp_path):
     [
         (["512,34", "498,77"] * 50, "decimal comma or two columns"),
         (["x", *["987", '"1,204"'] * 50], "decimals or thousands"),
+        (["t,x,y", "oops,0.1,0.2", *["0.1,0.2,0.3"] * 99], "line 2 "),
         (["only", "words"], "no rows of plain numbers"),
     ],
 )

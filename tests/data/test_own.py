@@ -141,7 +141,7 @@ def test_a_rate_may_come_from_the_file_but_not_contradict_it(rig):
         (["path,label,baering"], "Did you mean 'bearing'"),
         (["path,label,Label"], "two columns"),
         (["path,label,sample_rate", "files/0.npy,a,25,6"], "more cells"),
-        (["path,label,rpm", 'files/0.npy,a,"1,797"'], "may be 1.797 or 1797"),
+        (["path,label,rpm", 'files/0.npy,a,"12,000"'], "may be 12 or 12000"),
         (["path,label,bpfi", "files/0.npy,a,162"], "not Hz"),
         (["path,label,fault", "files/0.npy,a,cage"], "fault 'cage'"),
         (["path,label,sensor", "files/0.npy,a,x", "files/1.npy,b,"], "Row 3: sensor is empty"),

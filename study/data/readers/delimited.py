@@ -91,7 +91,14 @@ def _numbers(cells: Any, decimal: str) -> tuple[np.ndarray, np.ndarray, np.ndarr
     if cells.dtype.kind in "iuf":
         values = cells.to_numpy(float)
         return values, np.isnan(values), np.zeros(len(values), bool)
-    words = cells.astype(object).fillna("").astype(str).str.strip().str.lower()
+    words = (
+        cells.astype(object)
+        .fillna("")
+        .astype(str)
+        .str.strip()
+        .str.lower()
+        .str.replace("\u2212", "-")
+    )
     swapped = words.str.translate(str.maketrans(",.", ".,")) if decimal == "," else words
     values = pd.to_numeric(swapped, errors="coerce").to_numpy(float)
     return values, (words == "").to_numpy(), np.isnan(values) & ~words.isin(["", *GAPS]).to_numpy()

@@ -9,7 +9,7 @@ from study.data.readers.series import Unreadable
 
 BLANKS = " "
 """As a separator: any run of spaces."""
-GAPS = ("nan", "-nan", "+nan", "na", "n/a", "#n/a", "null", "none")
+GAPS = ("nan", "-nan", "+nan", "na", "n/a", "#n/a", "null", "none", "#div/0!", "#value!", "#num!")
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|[+-]?inf(inity)?", re.I)
 _COMMA_NUMBERS = re.compile(r"([+-]?\d+(,\d+)?(e[+-]?\d+)?(\s+|$))+", re.I)
@@ -42,7 +42,7 @@ def _kinds(cells: list[str]) -> str:
 
 
 def _kind(cell: str) -> str:
-    if _NUMBER.fullmatch(cell) or cell.lower() in GAPS:
+    if _NUMBER.fullmatch(cell.replace("\u2212", "-")) or cell.lower() in GAPS:
         return "n"
     return " " if not cell else "d" if cell[0].isdigit() else "t"
 
@@ -99,6 +99,8 @@ def layout_of(lines: list[str]) -> Layout:
             break
     if _is_numbering(rows[start], rows[start + 1 : start + 20]):
         start += 1
+    elif start and _is_spoilt(kinds[max(start - 2, 0) : start], usual):
+        start -= 1
     body = range(start, len(rows))
     first = kinds[start] if start < len(rows) and _fit(kinds[start], usual) else usual
     numeric = sorted({*_numbers_in(usual), *_numbers_in(first)})
@@ -126,6 +128,14 @@ def _numbers_in(kinds: str) -> list[int]:
 def _fit(kinds: str, usual: str) -> bool:
     """Whether a row is like the usual one, empty cells aside."""
     return all(a == b or " " in (a, b) for a, b in zip(kinds, usual, strict=False))
+
+
+def _is_spoilt(above: list[str], usual: str) -> bool:
+    """Whether the row above the numbers is one of them with a bad cell, and so not a header."""
+    if len(above[-1]) != len(usual) or "n" not in above[-1]:
+        return False
+    # "Rate,12000" and "time,1,2" are headers.
+    return above[-1][0] == "n" or (len(usual) > 2 and above[0] == "t" * len(usual))
 
 
 def _is_numbering(row: list[str], following: list[list[str]]) -> bool:
