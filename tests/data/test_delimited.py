@@ -47,6 +47,7 @@ def test_exports_read_alike(tmp_path, dialect, block, header, timed, footer, enc
 def test_pandas_column_numbers_are_not_samples(tmp_path, index):
     text = pd.DataFrame(np.c_[VALUES, -VALUES]).to_csv(index=index)
     assert_values(read(tmp_path, text.splitlines(), "0"))
+    assert_values(read(tmp_path, pd.Series(VALUES).to_csv(index=index).splitlines()))
 
 
 def test_several_columns_are_listed_and_chosen_by_name_or_number(tmp_path):
@@ -65,15 +66,16 @@ def test_uneven_times_tell_no_rate(tmp_path):
 
 
 def test_a_signal_on_one_line(tmp_path):
-    assert_values(read(tmp_path, [",".join(LINES * 10)]), np.tile(VALUES, 10))
+    assert_values(read(tmp_path, [";".join(LINES).replace(".", ",")]))
+    assert_values(read(tmp_path, [",".join(LINES * 10)] * 2, "2"), np.tile(VALUES, 10))
 
 
-@pytest.mark.parametrize("bad", ["overload", "1,5", "0.3 5"])
+@pytest.mark.parametrize("bad", ["overload", "1,5", "0.3 5", "the amplifier was overloaded"])
 @pytest.mark.parametrize("line", [3, 150])
 def test_a_stray_row_is_an_error_that_names_its_line(tmp_path, monkeypatch, bad, line):
-    monkeypatch.setattr(delimited, "CELLS", 33 * 50)
+    monkeypatch.setattr(delimited, "CELLS", 100)
     with pytest.raises(UserError, match=f"line {line} "):
-        read(tmp_path, ["x", *LINES[: line - 2], bad, *LINES])
+        read(tmp_path, ["x", *LINES[: line - 2], bad, *LINES * 2])
 
 
 def test_gaps_stay_gaps_and_short_columns_end(tmp_path):

@@ -18,7 +18,7 @@ def is_axis(series: Series) -> bool:
     if len(head) < 3 or not (head[1:] >= head[:-1]).all() or head[-1] == head[0]:
         return False
     # A signal may open with silence and a step.
-    return 50 * np.count_nonzero(np.diff(head)) >= len(head)
+    return 50 * int(np.count_nonzero(np.diff(head))) >= len(head)
 
 
 def rate_of(axis: Series) -> float | None:

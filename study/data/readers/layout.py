@@ -87,7 +87,7 @@ def layout_of(lines: list[str]) -> Layout:
     shapes = Counter(kind for kind in kinds if "n" in kind)
     if not shapes:
         raise Unreadable(
-            "has no rows of plain numbers in its first megabyte. Save it without units or "
+            "has no rows of plain numbers near its start. Save it without units or "
             "thousands separators in the cells."
         )
     usual = shapes.most_common(1)[0][0]
@@ -97,7 +97,7 @@ def layout_of(lines: list[str]) -> Layout:
             start = index
         elif kinds[index]:
             break
-    if _is_numbering(rows[start], rows[start + 1 : start + 20]):
+    if _is_numbering(rows[start], rows[start + 1 :]):
         start += 1
     elif start and _is_spoilt(kinds[max(start - 2, 0) : start], usual):
         start -= 1
@@ -141,9 +141,10 @@ def _is_spoilt(above: list[str], usual: str) -> bool:
 def _is_numbering(row: list[str], following: list[list[str]]) -> bool:
     """pandas heads unnamed columns 0, 1, 2, and leaves the cell above its index empty."""
     counted = row[1:] if row[0] == "" else row
-    if len(row) < 2 or counted != [str(number) for number in range(len(counted))]:
+    if not counted or counted != [str(number) for number in range(len(counted))]:
         return False
-    return row[0] == "" or any(re.search("[.,]", cells[-1]) for cells in following if cells)
+    whole = (re.fullmatch(r"-?\d+", cells[-1]) for cells in following if cells)
+    return row[0] == "" or not any(whole)
 
 
 def _names(header: list[list[str]], needed: int, width: int, separator: str) -> list[str]:
