@@ -3,7 +3,7 @@ needs: [rpm, geometry]
 space:
   learning_rate: {default: 0.003, low: 0.001, high: 0.01, log: true}
   weight_decay: 0.01
-  slip: {default: 0.012, low: 0.006, high: 0.03, log: true}
+  slip: {default: 0.012, low: 0.008, high: 0.02, log: true}
   spectrum: {default: auto, choices: [auto, false]}
   resonances: true
   peaks: true

@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 
 from study.models import spectra
-from study.models.base import Network, Task
+from study.models.base import Network
 from study.models.forest import Forest
+from study.models.task import Task
 
 BAND = (500.0, 6000.0)
 HARMONICS = 5

@@ -3,8 +3,9 @@
 from torch import Tensor
 
 from study.models import spectra
-from study.models.base import Network, Task
+from study.models.base import Network
 from study.models.forest import Forest
+from study.models.task import Task
 
 
 class LoudnessProbe(Network):

@@ -10,9 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from study.errors import UserError
 from study.models import spectra
-from study.models.base import Network, Task
+from study.models.base import Network
 from study.models.orders import EVIDENCE, Evidence
+from study.models.task import Task
 
 CUES = (*EVIDENCE, "clear inner", "clear outer", "foreign")
 PRIOR = {
@@ -29,6 +31,7 @@ GAIN = 4
 """Logits per unit of weighed evidence."""
 CLEAR = math.log(2)
 """A comb is clear from twice the height that noise reaches."""
+MAX_SLIP = 0.1
 
 SPECTRUM_BINS = 1024
 QUIET = 0.004
@@ -130,11 +133,13 @@ class SpectralBranch(nn.Module):
         return torch.cat([odds, 1.5 * shape.flatten(1), spectra.standardised(peaks).flatten(1)], 1)
 
     def forward(self, inputs: Tensor, others: Tensor | float) -> Tensor:
+        """Logits. `others` join those of `resonances`, since added noise misleads them too."""
         floor, shape, peaks = inputs.split(self.widths, 1)
         noisy = torch.sigmoid(4 * (self.usual_floor(floor) - math.log(NOISIER)))
         if self.only is not None:
             noisy = torch.full_like(noisy, self.only)
         elif self.training:
+            # Each view has to answer alone, so each is trained alone, on half of the windows.
             noisy = (torch.rand_like(noisy) < 0.5).float()
         clean = self.resonances(self.usual_shape(shape)) + others
         return (1 - noisy) * clean + noisy * self.peaks(peaks)
@@ -174,8 +179,16 @@ def build(
     cage: bool = True,
     level: bool = True,
 ) -> Network:
+    """`spectrum: auto` leaves the spectral branch out for flags, which ask for no fault size."""
+    if spectrum not in ("auto", True, False):
+        raise UserError(f"ordernet's spectrum is auto, true or false, not '{spectrum}'.")
+    if not 0 <= slip <= MAX_SLIP:
+        raise UserError(f"ordernet's slip is a fraction from 0 to {MAX_SLIP}, not {slip}.")
     if spectrum == "auto":
         spectrum = not (task.multilabel and orders)
+    spectrum = spectrum and (resonances or peaks)
+    if not (spectrum or orders):
+        raise UserError("ordernet has no branch left. Switch orders or the spectrum back on.")
     switches = {
         ("clear inner", "clear outer", "foreign", "rhythm"): rivals,
         ("impulses", "bursts"): impulses,
