@@ -84,17 +84,13 @@ def published(results: Results) -> list[list[str]]:
     return rows
 
 
-def small_print(columns: Sequence[Group], name: str) -> list[str]:
-    """The size that was trained, and where it differs, for which columns."""
-    several = len({group.study for group in columns}) > 1
-    sizes = {
-        f"{group.results.title} " * several + group.sensor: group.row(name)["size"]
-        for group in columns
-        if "size" in group.row(name)
-    }
-    if len(set(sizes.values())) == 1:
-        return list(sizes.values())[:1]
-    return [f"{where}: {size}" for where, size in sizes.items()]
+def sizes(results: Results, name: str) -> list[str]:
+    """The size that was trained; by sensor, where they differ."""
+    rows = [results.rows.get((name, sensor), {}) for sensor in results.sensors]
+    found = {row["sensor"]: row["size"] for row in rows if "size" in row}
+    if len(set(found.values())) == 1:
+        return list(found.values())[:1]
+    return [f"{sensor}: {size}" for sensor, size in found.items()]
 
 
 def notes(studies: Sequence[Results], marked: bool = True) -> list[str]:

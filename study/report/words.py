@@ -81,6 +81,7 @@ def verdict(results: Results, sensor: str) -> list[str]:
         return ["No ranking:", "no architecture has finished its finals."]
     leader, *others = rows
     name, score = leader["architecture"], f"{percent(leader['overall'])}%"
+    score += f" ({span})" if (span := interval(leader, "overall")) else ""
     if not others:
         return [f"{name} scores {score}.", "No other architecture has a score to compare."]
     level = [row["architecture"] for row in rows if row["rank"] == 1]
@@ -101,12 +102,12 @@ def verdict(results: Results, sensor: str) -> list[str]:
     cheapest = min(near, key=lambda row: row["train_seconds"])
     cost = seconds(cheapest["train_seconds"])
     if cheapest is leader:
-        price = f"It trains in {cost}{', the least of those near the top' * (len(near) > 1)}."
+        price = f"{name} trains in {cost}{', the least of those near the top' * (len(near) > 1)}."
     else:
         price = (
             f"The cheapest near the top is {cheapest['architecture']}: "
             f"{percent(cheapest['overall'])}% in {cost}, against "
-            f"{seconds(leader['train_seconds'])}."
+            f"{seconds(leader['train_seconds'])} of training."
         )
     lead = f"{name} leads with {score}."
     if len(level) > 1:

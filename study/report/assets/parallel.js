@@ -107,7 +107,7 @@ function drawParallel(root, axes, changed) {
     const faint = Math.min(1, 6 / Math.sqrt(kept.length));
     lines.replaceChildren(
       ...sample(dropped).map((trial) => path(trial, "#e8ebef", 1, 1)),
-      ...sample(kept).map((trial) => path(trial, colour, faint * (0.2 + 0.7 * axes.at(-1).at(trial) ** 2), 1.4)),
+      ...sample(kept).map((trial) => path(trial, colour, faint * (0.35 + 0.65 * axes.at(-1).at(trial) ** 2), 1.4)),
       ...kept.filter((trial) => trial === chosen).map((trial) => path(trial, colour, 1, 4)),
     );
   };

@@ -61,13 +61,14 @@ function drawChosen(trials) {
     y: trial.curve.map(([, score]) => score),
     mode: trial.curve.length > 1 ? "lines" : "markers",
     line: { color: colour, width: trial === chosen ? 3.5 : 1.2, dash: trial.status === "complete" ? "solid" : "dot" },
-    opacity: trial === chosen ? 1 : 0.45,
+    opacity: trial === chosen ? 1 : 0.65,
   }));
   const layout = { ...structuredClone(data.layout), height: 320 };
   layout.xaxis.title.text = "Epoch (dotted: stopped early)";
   layout.yaxis.title.text = `Validation ${study().metric}, %`;
   if (drawn.every((trial) => trial.epochs <= 12)) layout.xaxis.dtick = 1;
-  drawChart($("#trial-curves"), { data: traces, layout });
+  $("#trial-curves").hidden = !entry.trials.some((trial) => trial.curve.length);
+  if (!$("#trial-curves").hidden) drawChart($("#trial-curves"), { data: traces, layout });
   $("#replay").hidden = !chosen;
   $("#replay").textContent = `${study().replay} ${chosen?.trial}`;
 }

@@ -134,7 +134,8 @@ CHARTS = {
     "confusion": Chart(
         mistakes.confusion,
         "Confusion matrix",
-        "Percent of each true label's windows, over all finals. The diagonal is the recall.",
+        "Percent of each true label's windows, over all finals. The diagonal is the recall. "
+        "A yes/no label counts as yes above 0.5.",
         _UNSCORED,
         tested=True,
     ),

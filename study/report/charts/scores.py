@@ -77,12 +77,13 @@ def cost(results: Results, styles: Styles, sensor: str, score: str, cost: str) -
         )
         data[-1]["error_y"] = error_bars([row], [score], styles[row["architecture"]])
     ends = np.log10([price(rows[0]), price(rows[-1])])
-    steps = (1,) if np.ptp(ends) > 2.5 else (1, 2, 5) if np.ptp(ends) > 0.6 else range(1, 10)
+    decades = np.ptp(ends) or 2
+    steps = (1,) if decades > 2.5 else (1, 2, 5) if decades > 0.6 else (1, 1.2, 1.5, 2, 3, 4, 5, 7)
     ticks = [m * 10.0**e for e in range(int(ends[0]) - 1, int(ends[1]) + 2) for m in steps]
     return figure(
         data,
         axis(COSTS[cost], type="log", tickvals=ticks, ticktext=[amount(tick) for tick in ticks]),
-        score_axis(_title(results, score), [100 * row[score] for row in rows]),
+        score_axis(_title(results, score), [100 * row[score] for row in rows], data),
         showlegend=True,
         meta={"labelled": True},
     )
@@ -128,7 +129,7 @@ def _dumbbells(data: list[Spec], title: str) -> Spec | None:
         return None
     values = [value for trace in data for value in trace["x"]]
     names = named_axis(autorange="reversed")
-    return figure(data, score_axis(title, values), names, 100 + 28 * len(data))
+    return figure(data, score_axis(title, values, data), names, 100 + 28 * len(data))
 
 
 def tuning(results: Results, styles: Styles, sensor: str) -> Spec | None:

@@ -7,7 +7,6 @@ import numpy as np
 from study.analysis.spectra import defect_frequencies, envelope_spectrum, spectrum
 from study.config import POOLED
 from study.report.charts.spec import (
-    COLOURS,
     DASHES,
     GREY,
     INK,
@@ -39,6 +38,7 @@ def _excerpts(results: Results, sensor: str) -> list[tuple[Recording, np.ndarray
     own = [
         (r, s) for r, s in found if sensor in (POOLED, r.sensor) or r.sensor in sensor.split("+")
     ]
+    own.sort(key=lambda pair: (pair[0].sensor, pair[0].fault != "normal", pair[0].fault or ""))
     return [(r, s.astype(float)) for r, s in own if len(s) > 2][:MOST_ROWS]
 
 
@@ -122,7 +122,7 @@ def split(results: Results, styles: Styles, sensor: str) -> Spec | None:
     shown = used[:: -(-len(used) // MOST_RECORDINGS)]
     info = results.manifest.data
     colours = _PARTS | {"held-out": INK}
-    spare = (COLOURS[6], COLOURS[8], COLOURS[7])
+    spare = ("#44AA99", "#AA4499", "#DDCC77")
     data = []
     for index, (part, rows) in enumerate(spans.items()):
         rows = rows[np.isin(rows[:, 0], shown)]

@@ -17,11 +17,11 @@ from study.analysis.entries import ADAPTED
 
 Spec = dict[str, Any]
 
-# Paul Tol's schemes for colour-blind readers. Past about eight no colours are safe on their own,
-# so each name also has a marker and a dash pattern.
+# After Paul Tol's schemes. No 13 colours all look distinct to colour-blind readers, so a name also
+# has a marker and a dash pattern, and this order never gives two close colours the same of either.
 COLOURS = (
-    *("#332288", "#CC6677", "#117733", "#EE7733", "#0077BB", "#882255", "#44AA99"),
-    *("#999933", "#AA4499", "#222222", "#66B2DD", "#C9A227", "#777777"),
+    *("#332288", "#117733", "#999933", "#222222", "#EE7733", "#66B2DD", "#882255"),
+    *("#0077BB", "#AA4499", "#C9A227", "#44AA99", "#CC6677", "#777777"),
 )
 SYMBOLS = {"circle": "●○", "square": "■□", "diamond": "◆◇", "triangle-up": "▲△"}
 DASHES = ("solid", "dash", "dot")
@@ -83,11 +83,13 @@ def named_axis(title: str = "", **more: Any) -> Spec:
     return axis(title, type="category", dtick=1, **more)
 
 
-def score_axis(title: str, values: Sequence[float]) -> Spec:
-    """It fits the scores, and lets long error bars run off."""
-    pad = max(np.ptp(values) * 0.12, 0.6)
-    clip = {"clipmin": min(values) - pad, "clipmax": max(values) + pad}
-    ticks = {"tickvals": [99, 99.5, 100]} if min(values) > 99 else {}
+def score_axis(title: str, values: Sequence[float], data: Sequence[Spec] = ()) -> Spec:
+    """It fits the scores and up to five points of their error bars. Longer bars run off."""
+    bars = (trace[key]["arrayminus"] for trace in data for key in trace if key.startswith("error_"))
+    longest = max((length or 0 for lengths in bars for length in lengths), default=0)
+    pad = max(np.ptp(values) * 0.12, 0.6, min(longest, 5))
+    clip = {"clipmin": min(values) - pad, "clipmax": min(max(values) + pad, 100 + pad / 3)}
+    ticks = {"tickvals": [99, 99.5, 100]} if clip["clipmin"] > 98.5 else {}
     return axis(f"{title}, %", autorangeoptions=clip, **ticks)
 
 
