@@ -26,14 +26,14 @@ def _as_list(value: Any) -> Any:
     return value
 
 
-def _as_seconds(value: Any) -> Any:
+def _seconds(value: str | None) -> float | None:
     """Read durations such as `90s`, `45m` and `1h30m`."""
-    if not isinstance(value, str):
-        return value
+    if value is None:
+        return None
     text = value.lower().replace(" ", "")
     part = r"(\d+(?:\.\d+)?)(d|h|min|m|s)"
     if not re.fullmatch(f"(?:{part})+", text):
-        raise ValueError("give a duration with its unit, such as 90s, 45m or 1h30m")
+        raise ValueError("give time as a duration with its unit, such as 90s, 45m or 1h30m")
     units = {"d": 86400, "h": 3600, "min": 60, "m": 60, "s": 1}
     return sum(float(number) * units[unit] for number, unit in re.findall(part, text))
 
@@ -119,7 +119,8 @@ class Settings(Section):
     objective: Annotated[Literal["last", "mean"], BeforeValidator(_as_word)] = "last"
     finals: Annotated[int, Field(ge=0, le=1000)] = 2
     refit: bool = False
-    time: Annotated[Annotated[float, Field(gt=0)] | None, BeforeValidator(_as_seconds)] = None
+    time: str | None = None
+    """A limit such as `2h`. See `seconds`."""
 
     epochs: Annotated[int, Field(ge=1, le=100_000)] = 10
     batch_size: Annotated[int, Field(ge=2, le=65_536)] = 64
@@ -143,6 +144,8 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if self.seconds == 0:
+            raise ValueError("time must be above 0")
         if abs(sum(self.fractions) - 1) > 1e-6:
             raise ValueError("fractions (training, validation, test) must add up to 1")
         if unknown := set(self.rank_by) - {"held-out", "load", "noise"}:
@@ -150,6 +153,10 @@ class Settings(Section):
         if self.protocol == "vieira" and self.labels != "flags":
             raise ValueError("the vieira protocol is defined on labels=flags")
         return self
+
+    @property
+    def seconds(self) -> float | None:
+        return _seconds(self.time)
 
     @property
     def by_bearing(self) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from study.config import IN_MEMORY, Published, Settings, WindowCounts
+from study.config import IN_MEMORY, Published, Section, Settings, WindowCounts
 from study.errors import UserError, suggestion
 
 PRESETS = Path(__file__).parent / "presets"
@@ -158,7 +158,8 @@ def _merged(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any
 def _explain(error: Any) -> str:
     where = ".".join(str(word) for word in error["loc"] if re.fullmatch(r"[\w -]+", str(word)))
     if error["type"] == "extra_forbidden":
-        section = {"windows": WindowCounts, "published": Published}.get(error["loc"][0], Settings)
+        sections: dict[str, type[Section]] = {"windows": WindowCounts, "published": Published}
+        section = sections.get(error["loc"][0], Settings)
         return (
             f"Unknown setting '{where}'. {suggestion(str(error['loc'][-1]), section.model_fields)}"
         )

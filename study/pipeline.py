@@ -55,7 +55,7 @@ def execute(
     trainer: type | None = None,
 ) -> Outcome:
     """`began` is when the user's time limit started, on the monotonic clock."""
-    limit = plan.settings.time
+    limit = plan.settings.seconds
     deadline = (began or time.monotonic()) + limit if limit else None
     with interruptible() as interrupts, open_for_writing(folder, plan.manifest) as study:
         try:

@@ -62,7 +62,7 @@ def main(
         except NotDownloaded as pending:
             terminal.say(
                 f"Study {settings.name}: {', '.join(settings.architectures)}; {settings.trials} "
-                f"trials and {settings.finals} finals a cell, of {settings.epochs} epochs. {pending}"
+                f"trials and {settings.finals} finals a cell, {settings.epochs} epochs. {pending}"
             )
             return
         folder = out.expanduser() if out else plan.default_folder()

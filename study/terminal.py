@@ -26,8 +26,12 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
+def _figure(value: float | None, form: str, scale: float = 1) -> str:
+    return "-" if value is None or math.isnan(value) else format(scale * value, form)
+
+
 def percent(value: float | None) -> str:
-    return "-" if value is None or math.isnan(value) else f"{100 * value:.1f}"
+    return _figure(value, ".1f", 100)
 
 
 def _table(*headings: str, words: int = 1, **options: Any) -> Table:
@@ -127,7 +131,7 @@ class Terminal:
             table.add_row(
                 work.cell.slot,
                 f"{len(work.history)}/{work.budget}",
-                percent(best and best.score),
+                percent(best.score if best else None),
                 f"{0 if work.searching else len(study.finals_of(work.cell))}/{work.cell.finals}",
                 str(len(work.out & schedule.running) or ""),
             )
@@ -149,8 +153,8 @@ class Terminal:
             table.add_row(
                 *(str(row[key]) for key in ("architecture", "sensor", "size")),
                 *(percent(row[key]) for key in scores),
-                f"{row['train_seconds']:.1f}".replace("nan", "-"),
-                f"{row['parameters']:,.0f}".replace("nan", "-"),
+                _figure(row["train_seconds"], ".1f"),
+                _figure(row["parameters"], ",.0f"),
             )
         self._show(table)
 

@@ -54,7 +54,7 @@ class Bearings:
         count = count or min(max(map(len, groups)), 5)
         folds: list[Sides] = []
         for fold in range(count):
-            sides = {}
+            sides: dict[str, str] = {}
             for group in groups:
                 turns = min(max(count, 2), len(group))
                 test = group[fold % turns :: turns]
@@ -87,7 +87,8 @@ def _groups(recordings: Sequence[Recording], labels: Labels) -> list[list[str]]:
     by_class: dict[str, dict[frozenset[str], list[str]]] = defaultdict(lambda: defaultdict(list))
     for bearing in sorted(classes):
         by_class["+".join(sorted(classes[bearing]))][frozenset(sensors[bearing])].append(bearing)
-    groups, single = [], []
+    groups: list[list[str]] = []
+    single = []
     for name, places in by_class.items():
         everyone = [bearing for place in places.values() for bearing in place]
         if len(everyone) > 1:

@@ -14,7 +14,7 @@ import onnxruntime
 import torch
 from torch import Tensor, nn
 
-from study.data.targets import context_of
+from study.deploy.examples import examples
 from study.errors import UserError
 from study.models.base import Network
 from study.models.own import Estimator
@@ -51,7 +51,7 @@ def export(
             f"{cell.architecture} is a scikit-learn estimator, which has no export. "
             "Use it with python -m study.predict, or choose another --arch."
         )
-    windows, context = _examples(study, model)
+    windows, context = examples(study, model.task)
     proto = to_onnx(model, windows, context)
     onnx.helper.set_model_props(proto, _metadata(study, cell, model, proto))
     content = proto.SerializeToString()
@@ -108,15 +108,6 @@ def difference(content: bytes, model: Network, windows: Tensor, context: Tensor)
     (theirs,) = session.run(None, {one.name: given[one.name] for one in session.get_inputs()})
     with torch.no_grad():
         return float(np.abs(theirs - _FromRaw(model)(windows, context).numpy()).max())
-
-
-def _examples(study: Study, model: Network) -> tuple[Tensor, Tensor]:
-    """A real window of each class and sensor, from the study's excerpts."""
-    shape = model.task.channels, model.task.window
-    excerpts = list(study.excerpts().items())[:64]
-    windows = [np.resize(signal, shape) for _, signal in excerpts]
-    context = [context_of(study.manifest.data.recordings[index]) for index, _ in excerpts]
-    return torch.tensor(np.stack(windows)), torch.tensor(context)
 
 
 def _metadata(study: Study, cell: Cell, model: Network, proto: onnx.ModelProto) -> dict[str, str]:

@@ -41,12 +41,13 @@ def connected(cluster: str | None, say: Callable[[str], None]) -> Iterator[bool]
         return
     address = _find(say) if cluster == AUTO else cluster
     with ExitStack() as stack:
-        with warnings.catch_warnings(action="ignore"):
-            if address:
-                stack.callback(ray.shutdown)
-                _join(address)
-            else:
-                _start(stack)
+        # Ray prints a paragraph for each dead worker, whatever its logging level.
+        stack.enter_context(patch("ray._private.worker.print_to_stdstream"))
+        if address:
+            stack.callback(ray.shutdown)
+            _join(address)
+        else:
+            stack.enter_context(private_ray())
         yield not address
 
 
@@ -61,27 +62,35 @@ def _find(say: Callable[[str], None]) -> str | None:
     return None
 
 
-def _start(stack: ExitStack) -> None:
+@contextmanager
+def private_ray(**options: Any) -> Iterator[None]:
+    """A Ray that listens on loopback alone, contacts nothing, and leaves nothing behind."""
     usual = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
     base = usual if len(usual) <= LONGEST_TEMP_PATH else "/tmp"
-    folder = tempfile.TemporaryDirectory(prefix="ray", dir=base, ignore_cleanup_errors=True)
-    stack.enter_context(folder)
-    private = {
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # listen on loopback alone
+    variables = {
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this means loopback
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
     tokens = AuthenticationTokenLoader.instance()
-    tokens.reset_cache()
-    stack.callback(tokens.reset_cache)
-    stack.enter_context(patch.dict(os.environ, private))
-    stack.callback(ray.shutdown)
-    stack.enter_context(patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False))
-    # The API server is the process that asks cloud metadata addresses who this machine is. The
-    # monitors serve autoscaling and log forwarding. A private Ray needs none of the three.
-    unwanted = ("start_api_server", "start_monitor", "start_log_monitor")
-    with patch.multiple(node.Node, **dict.fromkeys(unwanted, lambda *_, **__: None)):
-        ray.init("local", include_dashboard=False, _temp_dir=folder.name, **_QUIET)
+    with (
+        tempfile.TemporaryDirectory(prefix="ray", dir=base, ignore_cleanup_errors=True) as folder,
+        patch.dict(os.environ, variables),
+        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+        # The API server is the process that asks cloud metadata addresses who this machine is.
+        patch.object(node.Node, "start_api_server"),
+        # The monitors serve autoscaling and log forwarding.
+        patch.object(node.Node, "start_monitor"),
+        patch.object(node.Node, "start_log_monitor"),
+    ):
+        try:
+            tokens.reset_cache()
+            with warnings.catch_warnings(action="ignore"):
+                ray.init("local", include_dashboard=False, _temp_dir=folder, **_QUIET, **options)
+            yield
+        finally:
+            ray.shutdown()
+            tokens.reset_cache()
 
 
 def _knock(address: str) -> str:
@@ -106,7 +115,8 @@ def _join(address: str) -> None:
     address = _knock(address)
     try:
         _greet(address)
-        ray.init(address, **_QUIET)
+        with warnings.catch_warnings(action="ignore"):
+            ray.init(address, **_QUIET)
     except AuthenticationError as error:
         raise UserError(
             f"The Ray cluster at {address} needs its token, and this machine's is wrong or "

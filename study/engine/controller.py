@@ -13,6 +13,8 @@ MANY = 1_000_000
 
 
 class Controller(TuneController):
+    _pending_trials_list: list[Trial]
+
     def prepare(self) -> None:
         self._max_pending_trials = MANY
         self._print_trial_errors = False

@@ -30,8 +30,6 @@ LOOK_AHEAD = 8
 PATIENCE_SECONDS = 10
 """How long no job may run before the user is told why."""
 
-ray.cloudpickle.register_pickle_by_value(worker)
-
 
 class _Scheduler(FIFOScheduler):
     """Gives Tune the dispatcher's decision on each result."""
@@ -55,7 +53,7 @@ class Dispatcher(tune.Callback):
     ) -> None:
         self._schedule = schedule
         root = Path(__file__).parents[2]
-        self._kit = {
+        self._kit: dict[str, Any] = {
             "code": ray.put(worker.packed_code(root)),
             "root": str(root),
             "samples": ray.put(np.asarray(samples)),

@@ -9,7 +9,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from study.config import Settings
-from study.engine import worker
+from study.engine.worker import installed, mismatch
 from study.errors import UserError
 
 ACCELERATOR = "accelerator_type:"
@@ -38,11 +38,11 @@ def _launchable() -> list[dict[str, float]]:
 
 
 def _refuse_mismatches(nodes: list[dict[str, Any]]) -> None:
-    check = ray.remote(num_cpus=0)(worker.mismatch)
+    check = ray.remote(num_cpus=0)(mismatch)
     answers = [
         check.options(
             scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-        ).remote(worker.installed())
+        ).remote(installed())
         for node in nodes
     ]
     # A node that is slow or has just died is checked again by any worker that starts on it.
@@ -77,7 +77,7 @@ def survey(
     for shape in usable:
         cards[_kind(shape)] += int(shape.get("GPU", 0))
     cards = +cards
-    if cards and private and worker.installed()["torch"].endswith("+cpu"):
+    if cards and private and installed()["torch"].endswith("+cpu"):
         say("This machine has a GPU, but torch is a CPU-only build and cannot use it.")
         cards.clear()
     if settings.device == "cuda" and not cards:

@@ -11,12 +11,14 @@ import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from typing import Any
 
 import ray
 from ray.tune import Trainable
+
+ray.cloudpickle.register_pickle_by_value(sys.modules[__name__])
 
 PACKAGES = {
     "torch": 2,
@@ -25,6 +27,7 @@ PACKAGES = {
     "pydantic": 1,
     "safetensors": 0,
     "platformdirs": 0,
+    "llvmlite": 0,
 }
 """What workers need, and how many leading version numbers must equal the driver's."""
 
@@ -126,7 +129,7 @@ class Worker(Trainable):
             if kit["trainer"]:
                 trainer = pickle.loads(kit["trainer"])
             else:
-                from study.training.trainer import Trainer as trainer  # type: ignore[no-redef]
+                trainer = import_module("study.training.trainer").Trainer
             self._trainer = trainer(samples, kit["threads"], self._gpu_share)
         except Exception as error:
             return f"Node {node_name()} cannot train: {error}"

@@ -1,4 +1,4 @@
-"""A user's model file: `build(task, **settings)` gives a torch module or a scikit-learn estimator."""
+"""A user's model file, whose `build` gives a torch module or a scikit-learn estimator."""
 
 import hashlib
 import inspect

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import count
+from typing import Any
 
 from study.config import Settings
 from study.data.splits import Fold
@@ -148,9 +149,9 @@ class CellWork:
             record, splits=(split,), keep_weights=first, keep_features=first and not repeat
         )
 
-    def _job(self, record: Trial | Final, **details: object) -> Job:
+    def _job(self, record: Trial | Final, **details: Any) -> Job:
         architecture, task = self.plan.entry.architecture, self.plan.task
-        spec = Spec(architecture, task, self.settings, record.settings, record.seed, **details)  # type: ignore[arg-type]
+        spec = Spec(architecture, task, self.settings, record.settings, record.seed, **details)
         job = Job(self, record, spec)
         self.out.add(job)
         return job

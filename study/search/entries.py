@@ -92,7 +92,19 @@ def entries(settings: Settings) -> list[Entry]:
             space = parse_space(changes, f"spaces.{name}", base)
             kept = {key: d for key, d in space.items() if key in entry.space or key in changes}
             found[name] = replace(entry, space=kept)
+    for entry in found.values():
+        _check_optimiser(entry)
     return list(found.values())
+
+
+def _check_optimiser(entry: Entry) -> None:
+    for key in entry.space.keys() & OPTIMISER_SPACE.keys():
+        dimension = entry.space[key]
+        for value in (dimension.default, dimension.low or 0, *(dimension.choices or ())):
+            if not isinstance(value, int | float) or value < 0:
+                raise UserError(
+                    f"The {key} of {entry.name} must be a number from 0, not {value!r}."
+                )
 
 
 def _members(group: str, present: Sequence[str]) -> list[str]:

@@ -115,7 +115,7 @@ class Schedule:
         self.say(f"The time limit ends the search after {self._round + 1} trials a cell.")
 
     def take(self, seat: Seat) -> Job | None:
-        """The next job for a free worker. Costly cells go first, so that none is left at the end."""
+        """The next job for a free worker. Costly cells go first, so that none ends alone."""
         job = next((job for job in self._retries if self._seat_of(job) == seat), None)
         if job:
             self._retries.remove(job)
@@ -159,6 +159,7 @@ class Schedule:
     def lost(self, job: Job, reason: str) -> None:
         job.losses += 1
         if job.losses < MAX_LOSSES:
+            self.say(f"A worker was lost. Its job of {job.work.cell.slot} runs again.")
             self.retry(job)
         else:
             now = time.time()

@@ -60,7 +60,8 @@ class Study:
         self._finals_by_trial: dict[int, dict[tuple[str, int], Final]] = defaultdict(dict)
         # Finals first: a final that is read then always has its trial.
         finals = _read_log(path / FINALS, Final)
-        for run in (*_read_log(path / TRIALS, Trial), *finals):
+        runs: list[Trial | Final] = [*_read_log(path / TRIALS, Trial), *finals]
+        for run in runs:
             self._remember(run)
 
     def _remember(self, run: Trial | Final) -> None:

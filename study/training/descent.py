@@ -30,7 +30,7 @@ class Descent:
 
     def __init__(self, model: Network, spec: Spec, windows: Windows, signals: Signals) -> None:
         self.model, self.spec, self.windows, self.signals = model, spec, windows, signals
-        self.parameters = [p for p in model.parameters() if p.requires_grad]
+        self.parameters: list[Tensor] = [p for p in model.parameters() if p.requires_grad]
         self.batch = min(spec.settings.batch_size, len(windows))
         self.steps = math.ceil(len(windows) / self.batch)
         self.capture_seconds = 0.0
@@ -100,7 +100,7 @@ class Descent:
     def _compute_views(self) -> Tensor:
         torch.manual_seed(self.spec.seed)
         rng = np.random.default_rng(self.spec.seed)
-        views = []
+        views: list[Tensor] = []
         for _ in range(min(self.model.front_views, self.spec.settings.epochs)):
             start = torch.tensor(self._shifted(rng), device=self.signals.device)
             views += map(self._drawn, start.split(self.batch), self._context.split(self.batch))
@@ -152,10 +152,11 @@ class Descent:
         torch._fused_adamw_(
             self.parameters,
             aligned,
-            *self.moments,
+            self.moments[0],
+            self.moments[1],
             [],
             [self.count] * len(aligned),
-            lr=self._rate if self._rate.is_cuda else self._rate.item(),
+            lr=self._rate,
             beta1=0.9,
             beta2=0.999,
             weight_decay=self._decay,

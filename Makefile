@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: setup demo test lint bench lock
+
+setup: .venv/installed
+
+.venv/installed: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --requirement requirements.lock
+	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+demo: setup
+	$(BIN)/python -m study.run --config demo
+
+test: setup
+	$(BIN)/python -m pytest
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# DATA is a folder of CWRU records; without it they are downloaded.
+bench: setup
+	$(BIN)/python -m tests.benchmarks.same_work --data "$(or $(DATA),cwru)"
+	$(BIN)/python -m tests.benchmarks.step
+
+# Pins the newest versions that pyproject.toml allows, with torch held at the tested release.
+lock:
+	rm -rf build/lock && $(PYTHON) -m venv build/lock
+	build/lock/bin/pip install --quiet torch==2.13.0 '.[dev]'
+	build/lock/bin/pip freeze --exclude bearing-study | sed 's/+cpu$$//' \
+	  | grep -viE '^(nvidia-|cuda-|triton)' > requirements.lock

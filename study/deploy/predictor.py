@@ -1,0 +1,145 @@
+"""From a signal file to probabilities, by the way that the study's own signals went."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from study.config import POOLED
+from study.data.readers import Signal, open_signals
+from study.data.resample import resampled_blocks, resampled_length
+from study.data.targets import context_of
+from study.deploy.examples import examples
+from study.errors import UserError
+from study.store.folder import Study
+from study.training.restore import best_model
+from study.training.signals import centred
+
+BATCH = 64
+RATE_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What the user says about a file."""
+
+    signal: str | None = None
+    sample_rate: float | None = None
+    rpm: float | None = None
+    geometry: Sequence[float] | None = None
+    at: Sequence[int] = ()
+    """First samples of the wanted windows, at the study's rate. Default: all, end to end."""
+
+
+class Predictor:
+    def __init__(self, folder: Path, arch: str | None = None, sensor: str | None = None) -> None:
+        study = Study(folder)
+        self.cell, final, self.model = best_model(study, arch, sensor)
+        self.data = study.manifest.data
+        self.description = f"Model: {self.cell.slot}, trained on {self.data.source} data."
+        # With the finals' thread count the arithmetic, and so the answers, are the study's own.
+        torch.set_num_threads(final.threads)
+        self._examples = examples(study, self.model.task)
+        self._needs_rpm, self._needs_geometry = self._reads(slice(1)), self._reads(slice(1, None))
+
+    @torch.no_grad()
+    def _reads(self, columns: slice) -> bool:
+        """Whether those columns of the context make any difference to the model's answers."""
+        windows, context = self._examples
+        answers = []
+        for factor in (0.3, 1, 3):
+            changed = context.clone()
+            changed[:, columns] *= factor
+            answers.append(self.model(centred(windows), changed))
+        return not all(torch.equal(answer, answers[0]) for answer in answers)
+
+    @torch.no_grad()
+    def probabilities(self, path: Path, facts: Facts) -> tuple[np.ndarray, np.ndarray]:
+        """The first sample of each window, and its probabilities."""
+        signals = self._read(path, facts)
+        rate, window = _rate(path, signals[0], facts), self.model.task.window
+        shortest = min(len(signal.samples) for signal in signals)
+        length = resampled_length(shortest, rate, self.data.sample_rate)
+        starts = np.unique(facts.at) if facts.at else np.arange(max(length // window, 1)) * window
+        if starts[-1] + window > length:
+            raise UserError(
+                f"{path} has {length} samples at {self.data.sample_rate} Hz, too few for a window "
+                f"of {window} from sample {starts[-1]}."
+            )
+        context = torch.tensor([self._context(path, signals[0], facts)])
+        channels = [
+            _batches(
+                resampled_blocks(s.samples, rate, self.data.sample_rate, self.data.low_pass),
+                starts,
+                window,
+            )
+            for s in signals
+        ]
+        answers = []
+        for batch in zip(*channels, strict=True):
+            windows = centred(torch.from_numpy(np.stack(batch, 1)))
+            answers.append(self.model(windows, context.expand(len(windows), -1)).numpy())
+        return starts, np.concatenate(answers)
+
+    def verdicts(self, probabilities: np.ndarray) -> tuple[list[str], np.ndarray]:
+        """For flags, the faults above one half, and the confidence of the least sure flag."""
+        names = np.array(self.model.task.labels)
+        if not self.model.task.multilabel:
+            return names[probabilities.argmax(1)].tolist(), probabilities.max(1)
+        labels = ["+".join(names[row > 0.5]) or "normal" for row in probabilities]
+        return labels, np.maximum(probabilities, 1 - probabilities).min(1)
+
+    def _read(self, path: Path, facts: Facts) -> list[Signal]:
+        sensors = self.cell.sensor.split("+")
+        names = facts.signal.split(",") if facts.signal and len(sensors) > 1 else [facts.signal]
+        if len(sensors) > 1 and len(names) != len(sensors):
+            names = [*sensors] if facts.signal is None else []
+        if not names:
+            raise UserError(f"This model reads {self.cell.sensor}: give --signal a name for each.")
+        with open_signals(path) as file:
+            signals = [file.read(name, sensor) for name, sensor in zip(names, sensors, strict=True)]
+        for signal in signals:
+            low, high = signal.samples.min(), signal.samples.max()
+            if not np.isfinite([low, high]).all() or low == high:
+                raise UserError(f"{path} is constant, or holds values that are not numbers.")
+        return signals
+
+    def _context(self, path: Path, signal: Signal, facts: Facts) -> list[float]:
+        sensor = self.cell.sensor.split("+")[0]
+        known = [r for r in self.data.recordings if sensor in (r.sensor, POOLED)]
+        if sensor == POOLED:
+            known = [r for r in known if r.sensor.lower() == str(facts.signal).lower()] or known
+        rpm = facts.rpm or signal.rpm
+        if rpm is None and self._needs_rpm:
+            raise UserError(f"{self.cell.architecture} needs the speed of {path}: give --rpm.")
+        usual = context_of(known[0])
+        if not facts.geometry and self._needs_geometry and len({r.geometry for r in known}) > 1:
+            raise UserError(
+                f"{self.cell.architecture} was trained on several kinds of bearing. "
+                "Say which this is with --geometry BPFI BPFO BSF FTF."
+            )
+        return [float(rpm or usual[0]), *(facts.geometry or usual[1:])]
+
+
+def _rate(path: Path, signal: Signal, facts: Facts) -> float:
+    told, given = signal.sample_rate, facts.sample_rate
+    if told and given and abs(told / given - 1) > RATE_TOLERANCE:
+        raise UserError(f"{path} was sampled at {told:g} Hz, not at --sample-rate {given:g}.")
+    if not (rate := given or told):
+        raise UserError(f"{path} does not tell its sample rate. Give it with --sample-rate.")
+    return rate
+
+
+def _batches(blocks: Iterator[np.ndarray], starts: np.ndarray, window: int) -> Iterator[np.ndarray]:
+    """The windows at ascending `starts`, from a signal that arrives piece by piece."""
+    held, origin = np.empty(0, np.float32), 0
+    for first in range(0, len(starts), BATCH):
+        batch = []
+        for start in starts[first : first + BATCH].tolist():
+            while origin + len(held) < start + window:
+                passed = min(start - origin, len(held))
+                held, origin = np.concatenate([held[passed:], next(blocks)]), origin + passed
+            batch.append(held[start - origin : start - origin + window])
+        yield np.stack(batch)

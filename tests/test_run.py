@@ -1,0 +1,159 @@
+"""The command, as a user types it."""
+
+import os
+import pty
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import psutil
+import pytest
+
+from study.store.folder import Study
+from tests.tiny import ROOT, SMALL_SIMULATED, command, logged, processes, run, wait_for
+
+BROKEN = """
+import torch
+class Net(torch.nn.Linear):
+    def forward(self, x):
+        if len(x) > 3:
+            raise ValueError("only in earnest")
+        return super().forward(x.flatten(1))
+def build(task):
+    return Net(task.window, task.classes)
+"""
+
+
+def descendants(mark):
+    return processes(lambda folder: mark.encode() in (folder / "environ").read_bytes())
+
+
+def test_a_local_study_stays_on_loopback_and_contacts_nothing(tmp_path):
+    (tmp_path / "home").mkdir()
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        url = f"http://127.0.0.1:{proxy.getsockname()[1]}"
+        # Nothing of the surrounding protection is passed on: the product must bring its own.
+        environment = {k: v for k, v in os.environ.items() if k in ("PATH", "BEARING_STUDY_CACHE")}
+        environment |= {"HOME": str(tmp_path / "home"), "http_proxy": url, "https_proxy": url}
+        environment |= {"no_grpc_proxy": "127.0.0.1", "RAY_TMPDIR": str(tmp_path)}
+        words = command(
+            "run", *SMALL_SIMULATED, "--arch=swdcnn-rf", "--cluster", f"--out={tmp_path}/s"
+        )
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        driver = psutil.Popen(words, cwd=ROOT, env=environment, **pipes)
+        listening = set()
+        while driver.poll() is None:
+            with suppress(psutil.Error):
+                for process in (driver, *driver.children(recursive=True)):
+                    connections = process.net_connections()
+                    listening |= {c.laddr.ip for c in connections if c.status == "LISTEN"}
+            time.sleep(0.2)
+        out, err = driver.communicate()
+        proxy.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            proxy.accept()
+    assert (driver.returncode, err) == (0, "")
+    assert {address.removeprefix("::ffff:") for address in listening} == {"127.0.0.1"}
+    assert "one is started on this machine" in out
+    assert "Ranking, in percent (simulated data" in out
+    assert "\x1b" not in out
+    for name in ("leaderboard.csv", "trials.csv", "report.html", "study.json"):
+        assert "simulated" in (tmp_path / "s" / name).read_text()
+    assert "Identical." in run("replay", tmp_path / "s", 2).stdout
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_the_study_and_the_same_command_resumes_it(tmp_path, number):
+    words = (*SMALL_SIMULATED, "--arch=swdcnn", "--trials=100", f"--out={tmp_path}")
+    mark = f"mark-{tmp_path.name}"
+    environment = os.environ | {"MARK": mark, "SPT_NOENV": "1"}
+    options = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True}
+    driver = subprocess.Popen(command("run", *words), cwd=ROOT, env=environment, **options)
+    wait_for(lambda: len(logged(tmp_path)) > 2)
+    assert len(descendants(mark)) > 3
+    (os.killpg if number == signal.SIGINT else os.kill)(driver.pid, number)
+    text = driver.communicate(timeout=60)[0]
+    assert driver.returncode == 128 + number
+    assert "To resume: python -m study.run --data simulated" in text
+    wait_for(lambda: not descendants(mark), 3)
+    before = Study(tmp_path)
+    assert before.manifest.state == "partial"
+    assert "partial" in (tmp_path / "report.html").read_text().lower()
+    if number == signal.SIGINT:
+        assert run("run", *words).returncode == 0
+        after = Study(tmp_path)
+        assert after.trials[: len(before.trials)] == before.trials
+        assert sorted(trial.number for trial in after.trials) == list(range(100))
+        assert "Running on" not in run("run", *words).stdout, "a finished study needs no Ray"
+
+
+def test_a_failing_model_fails_alone_on_a_live_terminal(tmp_path):
+    (tmp_path / "broken.py").write_text(BROKEN)
+    words = (*SMALL_SIMULATED, f"--arch=swdcnn,{tmp_path}/broken.py", f"--out={tmp_path}/s")
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"TERM": "xterm"}
+    driver = subprocess.Popen(
+        command("run", *words), cwd=ROOT, stdout=terminal, stderr=terminal, env=environment
+    )
+    os.close(terminal)
+    shown = b""
+    with suppress(OSError):
+        while chunk := os.read(screen, 4096):
+            shown += chunk
+    assert driver.wait() == 1
+    assert b"Best on validation" in shown
+    assert b"broken/DE: 1 failed. ValueError: only in earnest" in shown
+    board = pd.read_csv(tmp_path / "s/leaderboard.csv").set_index("architecture")
+    assert board["accuracy"].notna().to_dict() == {"swdcnn": True, "broken": False}
+    assert any('"broken.py", line 6' in (t.error or "") for t in Study(tmp_path / "s").trials)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--arch", "wdcn"], "Did you mean 'wdcnn'"),
+        (["--set", "nonsense"], "KEY=VALUE"),
+        (["--data", "/no/such/folder"], "There is no"),
+        (["--cluster", "127.0.0.1:1"], "No Ray cluster answers at 127.0.0.1:1"),
+        (["--out", "/proc/none"], "Cannot write"),
+        (["--set", "protocol=bearing"], "single bearing"),
+    ],
+)
+def test_a_mistake_ends_with_one_message(tmp_path, words, message):
+    result = run("run", "--data=simulated", f"--out={tmp_path}", *words)
+    assert result.returncode == 2
+    assert message in result.stderr
+    assert len(result.stderr.splitlines()) == 1
+
+
+def test_listing_and_dry_runs_write_nothing(tmp_path):
+    listing = run("run", "--list").stdout
+    assert all(name in listing for name in ("quick", "vieira", "md-daconv"))
+    assert "learning_rate" in run("run", "--config=demo", "--dry-run", f"--out={tmp_path}/s").stdout
+    assert not list(tmp_path.iterdir())
+
+
+def test_help_and_the_driver_import_nothing_heavy():
+    script = (
+        "import sys, study.run, study.predict, study.export, study.replay\n"
+        "assert not {'numpy', 'pydantic'} & set(sys.modules)\n"
+        "import study.pipeline, study.engine.dispatch\n"
+        "assert 'torch' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == 0
+
+
+def test_a_real_study(recordings, tmp_path):
+    result = run(
+        "run", "--data", recordings / "cwru", "--arch=wdcnn", "--trials=2", "--out", tmp_path
+    )
+    assert "load 3 is left out for sensor FE" in result.stdout
+    board = pd.read_csv(Path(tmp_path) / "leaderboard.csv")
+    assert sorted(board["sensor"]) == ["DE", "FE"]
+    assert board["accuracy"].min() > 0.95
+    assert {overlap.samples for overlap in Study(tmp_path).manifest.audit} == {0}

@@ -1,0 +1,156 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from sklearn.metrics import roc_auc_score
+
+from study.search.spaces import defaults
+from study.store.folder import Study
+from study.store.writer import open_for_writing
+from study.training.fit import Fit
+from study.training.models import build
+from study.training.scores import scores
+from study.training.signals import Signals
+from study.training.spec import Architecture, Spec
+from study.training.trainer import Trainer
+from tests.fakes import drain
+from tests.tiny import tiny_plan, tones
+
+CPU = torch.device("cpu")
+
+
+def spec_of(plan, final=False, **changes):
+    cell = plan.cells[0]
+    splits = cell.fold.finals if final else cell.fold.search
+    spec = Spec(
+        cell.entry.architecture, cell.task, plan.settings, defaults(cell.entry.space), 1, splits
+    )
+    return replace(spec, **changes)
+
+
+def outcome(plan, final=False, gpu_share=0, **changes):
+    *_, last = Trainer(plan.dataset.samples, 1, gpu_share).run(spec_of(plan, final, **changes))
+    return last
+
+
+def test_a_trial_learns_and_repeats_exactly():
+    plan = tiny_plan(epochs=8)
+    one, again, other = outcome(plan), outcome(plan), outcome(plan, seed=2)
+    assert one.fields["score"] == 1
+    assert one.fields == again.fields != other.fields
+
+
+def test_the_steps_are_those_of_torchs_adamw():
+    plan = tiny_plan(
+        batch_size=96,
+        shift=False,
+        schedule="constant",
+        spaces={"swdcnn": {"dropout": 0, "weight_decay": 0.1}},
+    )
+    spec, signals = spec_of(plan), Signals(plan.dataset.samples, CPU)
+    train = spec.splits[0].train
+    fit = Fit(spec, spec.splits[0], signals)
+    model = build(spec.architecture, spec.task, spec.values)
+    model.load_state_dict(fit.model.state_dict())
+    optimiser = torch.optim.AdamW(
+        model.parameters(), spec.values["learning_rate"], weight_decay=0.1
+    )
+    ((windows, context),) = signals.batches(train, 256, 96)
+    for epoch in range(4):
+        optimiser.zero_grad()
+        logits = model.logits(model.front(windows, context))
+        loss = torch.nn.functional.cross_entropy(logits, torch.tensor(train.target))
+        loss.backward()
+        optimiser.step()
+        assert fit.train_epoch(epoch) == pytest.approx(loss.item(), rel=1e-3)
+
+
+def test_changing_the_test_data_changes_no_search_result(tmp_path):
+    def searched(arrays, name):
+        plan = tiny_plan(arrays, architectures="swdcnn-rf", train_conditions=0, trials=5, epochs=6)
+        with open_for_writing(tmp_path / name, plan.manifest) as study:
+            drain(study, plan, Trainer(plan.dataset.samples))
+        study = Study(tmp_path / name)
+        return study.trials, study.predictions(study.finals[0])
+
+    changed, rng = tones(), np.random.default_rng(1)
+    for index, signal in enumerate(changed["signals"]):
+        first = 0 if index % 2 else 4800  # all of the unseen load, and the last fifth of the other
+        signal[first:] = 50 * rng.standard_normal(len(signal) - first)
+    changed["labels"] = ["a", "a", "b", "a", "c", "b"]
+    (trials, before), (same, after) = searched(tones(), "real"), searched(changed, "changed")
+    assert trials == same
+    assert not np.array_equal(before["held-out"].probabilities, after["held-out"].probabilities)
+    assert not np.array_equal(before["load 1"].target, after["load 1"].target)
+
+
+def test_a_final_resumes_from_its_checkpoint_exactly():
+    plan = tiny_plan(epochs=5, checkpoint_seconds=1e-9, augment_noise=[0, 10])
+    *saved, whole = Trainer(plan.dataset.samples).run(spec_of(plan, final=True))
+    assert len(saved) == 4
+    rest = list(
+        Trainer(plan.dataset.samples).run(spec_of(plan, True, checkpoint=saved[2].checkpoint))
+    )
+    assert len(rest) == 2
+    assert rest[-1].fields["curve"] == whole.fields["curve"]
+    for suite, predictions in whole.predictions.items():
+        assert np.array_equal(predictions.probabilities, rest[-1].predictions[suite].probabilities)
+
+
+def test_a_forest_trial_is_scored_by_its_forest():
+    stump = outcome(
+        tiny_plan(
+            architectures="swdcnn-rf", epochs=8, spaces={"swdcnn-rf": {"trees": 1, "depth": 1}}
+        )
+    )
+    assert stump.fields["curve"][-1].score == 1
+    assert stump.fields["score"] < 0.7
+
+
+def test_adabn_and_the_test_curve_leave_the_model_alone():
+    plain = outcome(tiny_plan(), final=True, keep_weights=True)
+    shown = outcome(tiny_plan(adabn=True, test_curve=True), final=True, keep_weights=True)
+    assert plain.weights == shown.weights
+    noisy = shown.predictions["0 dB"]
+    assert np.array_equal(noisy.probabilities, plain.predictions["0 dB"].probabilities)
+    assert not np.allclose(noisy.adabn, noisy.probabilities)
+    assert all(point.test_score is not None for point in shown.fields["curve"])
+
+
+def test_noise_has_its_ratio_and_does_not_depend_on_the_batch():
+    plan = tiny_plan()
+    windows, signals = plan.cells[0].fold.search[0].train, Signals(plan.dataset.samples + 3, CPU)
+
+    def read(size, snr):
+        return torch.cat([batch for batch, _ in signals.batches(windows, 256, size, snr)])
+
+    clean, noisy = read(96, None), read(96, -4)
+    assert torch.allclose(noisy, read(7, -4))
+    assert clean.mean(-1).abs().max() < 1e-5
+    assert 10 * torch.log10(clean.var() / (noisy - clean).var()) == pytest.approx(-4, abs=0.15)
+
+
+def test_divergence_and_errors_are_outcomes():
+    plan = tiny_plan()
+    diverged = outcome(plan, values={"learning_rate": 1e30})
+    assert (diverged.state, diverged.fields["diverged"]) == ("failed", True)
+    broken = outcome(
+        plan, architecture=Architecture("bad", b"def build(task, **_):\n  return 1 / 0")
+    )
+    assert broken.state == "failed"
+    assert "return 1 / 0" in broken.fields["error"]
+
+
+def test_the_objective_orders_ties_and_never_overturns_accuracy():
+    target = np.array([0, 1, 1, 0])
+    sure, unsure = (scores(np.where(np.eye(2)[target], p, 1 - p), target) for p in (0.99, 0.51))
+    one_wrong = scores(np.array([[1, 0], [0, 1], [0, 1], [0.49, 0.51]]), target)
+    assert sure.score == unsure.score == 1
+    assert sure.objective > unsure.objective > one_wrong.objective
+
+
+def test_flags_are_scored_by_macro_auroc():
+    rng = np.random.default_rng(0)
+    target, values = rng.integers(2, size=(200, 3)).astype(float), rng.random((200, 3)).round(1)
+    assert scores(values, target).score == pytest.approx(roc_auc_score(target, values))
