@@ -17,7 +17,7 @@ from study.models.orders import EVIDENCE, Evidence
 from study.models.task import Task
 
 CUES = (*EVIDENCE, "clear inner", "clear outer", "foreign")
-PRIOR = {
+PRIOR: dict[str, dict[str, float]] = {
     "inner": {"inner": 1, "clear outer": -1, "foreign": -1},
     "outer": {"outer": 1, "clear inner": -1, "foreign": -1},
     "ball": {
@@ -132,7 +132,7 @@ class SpectralBranch(nn.Module):
         odds = (floor / (1 - floor)).log()
         return torch.cat([odds, 1.5 * shape.flatten(1), spectra.standardised(peaks).flatten(1)], 1)
 
-    def forward(self, inputs: Tensor, others: Tensor | float) -> Tensor:
+    def forward(self, inputs: Tensor, others: Tensor) -> Tensor:
         """Logits. `others` join those of `resonances`, since added noise misleads them too."""
         floor, shape, peaks = inputs.split(self.widths, 1)
         noisy = torch.sigmoid(4 * (self.usual_floor(floor) - math.log(NOISIER)))
@@ -159,7 +159,7 @@ class OrderNet(Network):
 
     def head(self, features: Tensor) -> Tensor:
         width = self.orders.width if self.orders else 0
-        logits = self.orders(features[:, :width]) if self.orders else 0.0
+        logits = self.orders(features[:, :width]) if self.orders else features.new_zeros(())
         return self.spectral(features[:, width:], logits) if self.spectral else logits
 
 
