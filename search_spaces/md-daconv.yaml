@@ -7,3 +7,4 @@ space:
   stem: {default: 1, choices: [1, 4, 8]}  # stride of a wide first convolution; 1 leaves it out
   kernel: {default: 64, choices: [32, 64, 128]}  # width of that convolution
   dropout: {default: 0.0, low: 0.0, high: 0.5}
+  norm_shift: {default: 0.0, choices: [0.0, 1.0]}  # where batch norm's shifts start

@@ -37,8 +37,13 @@ def block_network(
     stem: int = 1,
     kernel: int = 64,
     dropout: float = 0.0,
+    norm_shift: float = 0.0,
 ) -> Network:
-    """`stem` above 1 puts a convolution of that stride, `kernel` wide, before the first block."""
+    """`stem` above 1 puts a convolution of that stride, `kernel` wide, before the first block.
+
+    `norm_shift` is where batch norm's shifts start. At 1 most ReLUs start open, and the deep
+    blocks learn in far fewer steps.
+    """
     if layout not in ("1d", "2d"):
         raise ValueError(f"The layout is '1d' or '2d', not {layout!r}.")
     require_window(task.window, stem * 2 ** len(CHANNELS), f"a block network with stem {stem}")
@@ -56,5 +61,8 @@ def block_network(
         layers.append(block(inputs, outputs, square, pool))
         inputs, rows, columns = outputs, rows // pool[0], columns // pool[1]
     body = nn.Sequential(*layers, Conv(inputs, inputs, square), nn.Flatten())
+    for layer in body.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            nn.init.constant_(layer.bias, norm_shift)
     classifier = Dense(inputs * rows * columns, task.classes, relu=False)
     return SignalNetwork(task, body, nn.Sequential(Dropout(dropout), classifier))

@@ -107,8 +107,9 @@ class Conv(nn.Module):
 
     def forward(self, *maps: Tensor, skip: Tensor | None = None) -> Tensor:
         weight, norm = self.weight, self.norm
-        if is_compiled(weight, skip, *maps) and (norm is None or norm.momentum is not None):
-            scale, shift = (None, self.bias) if norm is None else (norm.weight, norm.bias)
+        scale, shift = (None, self.bias) if norm is None else (norm.weight, norm.bias)
+        usual = norm is None or (norm.track_running_stats and norm.momentum is not None)
+        if usual and is_compiled(weight, scale, skip, *maps):
             return functions.Convolution.apply(self, norm, scale, shift, skip, weight, *maps)
         x = self._convolved(maps[0] if len(maps) == 1 else torch.cat(maps, 3))
         x = _pooled((x if norm is None else norm(x)).permute(0, 2, 3, 1), skip, self.pool)

@@ -82,9 +82,10 @@ def test_every_corner_builds(name):
 
 @pytest.mark.parametrize("name", NETWORKS)
 def test_the_layers_fit_together_at_every_corner_that_sets_a_length(name):
-    narrow = {"width": min(built_in(name).space["width"].choices), "dropout": 0.0}
-    for values in {tuple((settings | narrow).items()) for settings in corners(name)}:
-        model = registry.build(name, task(1024), dict(values))
+    width = min(built_in(name).space["width"].choices)
+    lengths = "layout", "stem", "kernel", "blocks", "radix"
+    for values in {tuple((k, c[k]) for k in lengths if k in c) for c in corners(name)}:
+        model = registry.build(name, task(1024), dict(values, width=width))
         with torch.no_grad():
             assert model.logits(model.front(*windows(2, 1024))).shape == (2, 4)
 

@@ -90,6 +90,13 @@ def test_md_daconv_branches_look_their_own_way(branch, seen):
     assert x.grad[0, :, :, 0].nonzero().tolist() == seen
 
 
+@pytest.mark.parametrize(("settings", "start"), [({}, 0.0), ({"norm_shift": 1.0}, 1.0)])
+def test_where_batch_norm_starts(settings, start):
+    model = registry.build("csaconv", task(), {"width": 0.125, "stem": 8} | settings)
+    shifts = [value for key, value in model.state_dict().items() if key.endswith("norm.bias")]
+    assert torch.cat(shifts).unique().tolist() == [start]
+
+
 def test_an_unknown_layout_is_refused():
     with pytest.raises(ValueError, match="'1d' or '2d'"):
         registry.build("serconv", task(), {"layout": "3d"})
