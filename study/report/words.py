@@ -32,7 +32,7 @@ def amount(value: float) -> str:
 
 
 def seconds(value: float) -> str:
-    return f"{amount(value) if value < 999.5 else f'{value:,.0f}'} s"
+    return f"{amount(value) if value < 999.5 else f'{value:,.0f}'}\N{NO-BREAK SPACE}s"
 
 
 def interval(row: Row, column: str, fraction: bool = True) -> str:
@@ -106,8 +106,8 @@ def verdict(results: Results, sensor: str) -> list[str]:
     else:
         price = (
             f"The cheapest near the top is {cheapest['architecture']}: "
-            f"{percent(cheapest['overall'])}% in {cost}, against "
-            f"{seconds(leader['train_seconds'])} of training."
+            f"{percent(cheapest['overall'])}%, trained in {cost} against "
+            f"{seconds(leader['train_seconds'])}."
         )
     lead = f"{name} leads with {score}."
     if len(level) > 1:
@@ -177,9 +177,8 @@ def uncertainty(results: Results) -> str:
     return f"The 95% intervals show variation over {seeds} seeds only, not over bearings."
 
 
-def advice(results: Results) -> str:
-    few = not results.settings.by_bearing and max(len(e.seeds) for e in results.entries) < 5
-    return "For a sharper verdict, run again with --set finals=5." * few
+def few_seeds(results: Results) -> bool:
+    return not results.settings.by_bearing and max(len(e.seeds) for e in results.entries) < 5
 
 
 def methods(results: Results) -> str:
