@@ -34,6 +34,8 @@ class Arrays:
     condition: Any = None
     rpm: Any = None
     geometry: Any = None
+    fault: Any = None
+    recording: Any = None
 
 
 class Results:

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from study.errors import UserError
 from study.interrupts import Interrupts, interruptible
 from study.plan import Plan
@@ -59,9 +57,9 @@ def execute(
     deadline = (began or time.monotonic()) + limit if limit else None
     with interruptible() as interrupts, open_for_writing(folder, plan.manifest) as study:
         try:
-            _keep_own_models(plan)
+            keep_own_models(plan)
             study.add_spans(plan.spans)
-            study.add_excerpts(_excerpts(plan))
+            study.add_excerpts(plan.excerpts())
             schedule = Schedule(study, plan.cells, plan.settings, deadline, terminal.say)
             if not schedule.finished or _may_move(study):
                 _work(schedule, plan, cluster, terminal, interrupts, trainer)
@@ -83,7 +81,7 @@ def execute(
         return Outcome(shown, write_report(shown, quick=bool(interrupts.number)), interrupts.number)
 
 
-def _keep_own_models(plan: Plan) -> None:
+def keep_own_models(plan: Plan) -> None:
     """In the user's cache, where predict and replay can trust them and an edit cannot reach."""
     for architecture in {cell.entry.architecture for cell in plan.cells}:
         if architecture.source is not None:
@@ -145,16 +143,3 @@ def _conclude(study: Writer, schedule: Schedule) -> None:
         for cell in cells
     )
     study.update(cells=tuple(cells), state="complete" if complete else "partial")
-
-
-def _excerpts(plan: Plan) -> dict[int, np.ndarray]:
-    """For the report's view of the data: the first second of training signal of each class."""
-    info = plan.dataset.info
-    chosen: dict[tuple[str, str], tuple[int, np.ndarray]] = {}
-    for parts in plan.spans.values():
-        for index, first, end in parts["train"].tolist():
-            recording = info.recordings[index]
-            if (recording.label, recording.sensor) not in chosen:
-                signal = plan.dataset.signal(index)[first : min(end, first + info.sample_rate)]
-                chosen[recording.label, recording.sensor] = index, np.asarray(signal)
-    return dict(chosen.values())

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
+import numpy as np
+
 from study.config import Settings
 from study.data.audit import audit
 from study.data.dataset import Dataset
@@ -40,6 +42,18 @@ class Plan:
     @property
     def settings(self) -> Settings:
         return self.manifest.settings
+
+    def excerpts(self) -> dict[int, np.ndarray]:
+        """For the report's view of the data: the first second of training signal of each class."""
+        info = self.dataset.info
+        chosen: dict[tuple[str, str], tuple[int, np.ndarray]] = {}
+        for parts in self.spans.values():
+            for index, first, end in parts["train"].tolist():
+                recording = info.recordings[index]
+                if (recording.label, recording.sensor) not in chosen:
+                    signal = self.dataset.signal(index)[first : min(end, first + info.sample_rate)]
+                    chosen[recording.label, recording.sensor] = index, np.asarray(signal)
+        return dict(chosen.values())
 
     def default_folder(self) -> Path:
         name = re.sub(r"[^\w.-]+", "-", self.settings.name).strip("-.")[:80] or "study"

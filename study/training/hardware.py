@@ -5,6 +5,8 @@ from pathlib import Path
 
 import torch
 
+from study.models.cpu.machine import warm_up
+
 
 def processor_name() -> str:
     info = Path("/proc/cpuinfo")
@@ -19,6 +21,7 @@ def prepare(threads: int, gpu_share: float) -> tuple[torch.device, str]:
     # Adam's moments decay into denormal numbers, on which some CPUs are many times slower.
     torch.set_flush_denormal(True)
     if not gpu_share:
+        warm_up()
         return torch.device("cpu"), processor_name()
     if not torch.cuda.is_available():
         raise RuntimeError(

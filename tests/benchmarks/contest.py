@@ -1,0 +1,83 @@
+"""Runs the product and the baselines as whole processes, on the same windows."""
+
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from study.config_file import resolve
+from study.data.load import load
+from study.data.splits import divide
+from study.store.folder import Study
+from study.training.signals import Signals
+
+ROOT = Path(__file__).parents[2]
+CONFIG = Path(__file__).with_name("same-work.yaml")
+
+
+class Timing(NamedTuple):
+    began: float
+    seconds: float
+    best: float
+    study: Study | None = None
+
+
+class Contest:
+    """`settings` go to the product, and shape the windows that the baselines are handed."""
+
+    def __init__(self, data, **settings):
+        self._scratch = tempfile.TemporaryDirectory()
+        self.folder, self._runs = Path(self._scratch.name), count()
+        resolved = resolve(CONFIG, {"data": data, **settings})
+        self._settings = {"data": resolved.data, **settings}
+        dataset = load(resolved)
+        (split,) = divide(dataset.info, resolved).folds[0].search
+        signals, arrays = Signals(dataset.samples, torch.device("cpu")), {}
+        for part, snr in (("train", None), ("validation", resolved.validation_noise)):
+            windows = getattr(split, part)
+            ((x, _),) = signals.batches(windows, resolved.window, len(windows), snr, resolved.seed)
+            arrays |= {f"x_{part}": x.numpy(), f"y_{part}": windows.target}
+        np.savez(self.folder / "windows.npz", **arrays)
+
+    def baseline(self, script, *words):
+        # Stock Ray asks cloud metadata addresses who it is, unless it finds this file.
+        (self.folder / "ray_bootstrap_config.yaml").write_text("{}")
+        guarded = {
+            "HOME": str(self.folder),
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
+        }
+        module = f"tests.benchmarks.{script}"
+        began, seconds, text = _timed([module, self.folder / "windows.npz", *words], guarded)
+        return Timing(began, seconds, float(re.search(r"^best (\S+)", text, re.M)[1]))
+
+    def product(self, **settings):
+        out = self.folder / f"study{next(self._runs)}"
+        assignments = (f"--set={key}={value}" for key, value in (self._settings | settings).items())
+        began, seconds, _ = _timed(
+            ["study.run", f"--config={CONFIG}", f"--out={out}", *assignments]
+        )
+        study = Study(out)
+        return Timing(began, seconds, study.best(study.manifest.cells[0]).score, study)
+
+
+def _timed(words, variables=None):
+    began = time.time()
+    result = subprocess.run(
+        [sys.executable, "-m", *map(str, words)],
+        cwd=ROOT,
+        env=os.environ | (variables or {}),
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-2000:]
+    return began, time.time() - began, result.stdout

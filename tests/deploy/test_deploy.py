@@ -1,0 +1,133 @@
+import io
+import json
+
+import numpy as np
+import onnx
+import pandas as pd
+import pytest
+import torch
+from click.testing import CliRunner
+from scipy.io import wavfile
+
+from study import export, predict
+from study.deploy.onnx_file import difference, to_onnx
+from study.deploy.predictor import Facts, Predictor
+from study.models import registry
+from study.pipeline import keep_own_models
+from study.store.folder import Study
+from study.store.writer import open_for_writing
+from study.training.restore import best_model
+from study.training.trainer import Trainer
+from tests.fakes import drain
+from tests.tiny import tiny_plan, tones
+
+GEOMETRY = {"bpfi": 5.4, "bpfo": 3.6, "bsf": 2.4, "ftf": 0.4}
+ARRAYS = tones(length=12000) | {
+    "labels": ["=1+1", "=1+1", "b", "b", "c", "c"],
+    "sample_rate": [8000, 16000] * 3,
+    "rpm": 1800,
+    "geometry": GEOMETRY,
+}
+ESTIMATOR = """
+import numpy as np
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.svm import SVC
+def spectrum(windows):
+    return np.abs(np.fft.rfft(windows))
+def build(task):
+    return make_pipeline(FunctionTransformer(spectrum), SVC())
+"""
+
+
+def trained(folder, arrays=ARRAYS, **settings):
+    plan = tiny_plan(arrays, **{"trials": 1, "finals": 1, "epochs": 6} | settings)
+    keep_own_models(plan)
+    with open_for_writing(folder, plan.manifest) as study:
+        study.add_excerpts(plan.excerpts())
+        drain(study, plan, Trainer(plan.dataset.samples))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return trained(tmp_path_factory.mktemp("study"), architectures="swdcnn,swdcnn-rf,envelope-rf")
+
+
+def call(command, *words):
+    return CliRunner().invoke(command.main, list(map(str, words)))
+
+
+def saved(folder, index):
+    np.save(folder / f"{index}.npy", ARRAYS["signals"][index])
+    return folder / f"{index}.npy"
+
+
+@pytest.mark.parametrize("arch", ["swdcnn", "swdcnn-rf", "envelope-rf"])
+def test_predictions_on_test_windows_equal_the_stored_ones(folder, tmp_path, arch):
+    study = Study(folder)
+    stored = study.predictions(best_model(study, arch, None)[1])["held-out"]
+    predictor = Predictor(folder, arch)
+    for index, rate in enumerate(ARRAYS["sample_rate"]):
+        rows = stored.recording == index
+        facts = Facts(sample_rate=rate, rpm=1800, at=stored.position[rows].tolist())
+        _, probabilities = predictor.probabilities(saved(tmp_path, index), facts)
+        np.testing.assert_allclose(probabilities, stored.probabilities[rows], atol=1e-6)
+
+
+def test_the_command_labels_files_and_windows(folder, tmp_path):
+    files = [tmp_path / f"{index}.wav" for index in (0, 4)]
+    for file in files:
+        wavfile.write(file, 8000, ARRAYS["signals"][int(file.stem)].astype(np.float32))
+    table = pd.read_csv(io.StringIO(call(predict, folder, *files, "--rpm=1800").stdout))
+    assert list(table) == ["file", "label", "confidence"]
+    assert table["label"].tolist() == ["'=1+1", "c"]
+    each = call(predict, folder, files[1], "--per-window", "--arch=SWDCNN").stdout
+    assert pd.read_csv(io.StringIO(each))["start"].tolist() == list(range(0, 12000 - 255, 256))
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([], "--sample-rate"),
+        (["--sample-rate=8000", "--arch=envelope-rf"], "--rpm"),
+        (["--sample-rate=8000", "--arch=swdcnn", "--at=11900"], "too few"),
+        (["--arch=swdcn"], "Did you mean 'swdcnn'"),
+    ],
+)
+def test_what_is_not_known_is_asked_for(folder, tmp_path, words, message):
+    result = call(predict, folder, saved(tmp_path, 0), *words)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_an_export_carries_its_forest_and_metadata(folder, tmp_path):
+    result = call(export, folder, "--arch=swdcnn-rf", "--out", tmp_path / "model.onnx")
+    assert result.exit_code == 0, result.output
+    metadata = {p.key: p.value for p in onnx.load(tmp_path / "model.onnx").metadata_props}
+    assert json.loads(metadata["labels"]) == ["=1+1", "b", "c"]
+    assert (metadata["sample_rate"], metadata["window"]) == ("8000", "256")
+    assert b"site-packages" not in (tmp_path / "model.onnx").read_bytes()
+
+
+@pytest.mark.parametrize("name", [n for n in registry.names() if not n.endswith(("-rf", "probe"))])
+def test_every_network_exports(name):
+    plan = tiny_plan(ARRAYS, architectures=name, window=1024)
+    values = {key: d.default for key, d in plan.cells[0].entry.space.items()}
+    values = {k: v for k, v in values.items() if k not in ("learning_rate", "weight_decay")}
+    model = registry.build(name, plan.cells[0].task, values).eval()
+    windows = torch.randn(5, 1, 1024, generator=torch.Generator().manual_seed(0)) + 1
+    context = torch.tensor([[1800, *GEOMETRY.values()]] * 5)
+    content = to_onnx(model, windows, context).SerializeToString()
+    assert difference(content, model, windows, context) < 1e-4
+
+
+def test_an_estimator_is_ranked_kept_and_never_run_from_the_folder(tmp_path, monkeypatch):
+    (tmp_path / "svm.py").write_text(ESTIMATOR)
+    folder = trained(tmp_path / "study", architectures=str(tmp_path / "svm.py"))
+    words = folder, saved(tmp_path, 2), "--sample-rate=8000"
+    assert ",b," in call(predict, *words).stdout
+    assert "no export" in call(export, folder).stderr
+    monkeypatch.setenv("BEARING_STUDY_CACHE", str(tmp_path / "another-machine"))
+    assert "--arch path/to/svm.py" in call(predict, *words).stderr
+    assert ",b," in call(predict, *words, "--arch", tmp_path / "svm.py").stdout
