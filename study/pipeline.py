@@ -1,8 +1,11 @@
 """A study from its plan to its report. Every stage takes up where the store says it stopped."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from signal import SIGINT
 from typing import TYPE_CHECKING
 
 from study.errors import UserError
@@ -55,7 +58,7 @@ def execute(
     """`began` is when the user's time limit started, on the monotonic clock."""
     limit = plan.settings.seconds
     deadline = (began or time.monotonic()) + limit if limit else None
-    with interruptible() as interrupts, open_for_writing(folder, plan.manifest) as study:
+    with interruptible() as interrupts, open_for_writing(folder, plan.manifest) as study, _disk():
         try:
             keep_own_models(plan)
             study.add_spans(plan.spans)
@@ -64,21 +67,31 @@ def execute(
             if not schedule.finished or _may_move(study):
                 _work(schedule, plan, cluster, terminal, interrupts, trainer)
             _conclude(study, schedule)
+            return Outcome(study, _report(study), None)
         except KeyboardInterrupt:
-            interrupts.number = interrupts.number or 2
             study.update(state="partial")
-        except OSError as error:
-            raise UserError(
-                f"{error}. Finished trials are safe; the same command resumes the study."
-            ) from error
         except UserError:
             study.update(state="partial")
             raise
-        from study.report.build import write_report
+        # The interrupt may have come between a record's write and its entry in memory.
+        stored = Study(folder)
+        return Outcome(stored, _report(stored, quick=True), interrupts.number or SIGINT)
 
-        # An interrupt may have come between a record's write and its entry in memory.
-        shown = Study(folder) if interrupts.number else study
-        return Outcome(shown, write_report(shown, quick=bool(interrupts.number)), interrupts.number)
+
+@contextmanager
+def _disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(
+            f"{error}. Finished trials are safe: mend that, and the same command resumes."
+        ) from error
+
+
+def _report(study: Study, quick: bool = False) -> Path:
+    from study.report.build import write_report
+
+    return write_report(study, quick)
 
 
 def keep_own_models(plan: Plan) -> None:

@@ -112,6 +112,8 @@ def _usable(listed: list[Entry], info: DataInfo, skip: bool) -> tuple[list[Entry
             notes.append(f"{entry.name} is left out: it {reason}.")
     if all(entry.reference for entry in usable) and notes:
         raise UserError(f"No architecture is left to train. {' '.join(notes)}")
+    if info.source == "cwru":
+        notes += [entry.cwru_note for entry in usable if entry.cwru_note]
     return usable, notes
 
 

@@ -1,5 +1,7 @@
 """python -m study.run: tune every architecture, and write the leaderboard."""
 
+import atexit
+import gc
 import shlex
 import sys
 import time
@@ -101,4 +103,6 @@ def _list() -> None:
 
 
 if __name__ == "__main__":
+    # Python's last collection would walk through all of Ray and pandas, for half a second.
+    atexit.register(gc.freeze)
     main(prog_name="python -m study.run")

@@ -15,6 +15,7 @@ _COLUMNS = [
     *("best", "superseded", "reference", "diverged", "error", "protocol", "data"),
 ]
 FEWEST_FOR_IMPORTANCE = 8
+GROUPS = 4
 
 
 def cause(run: Run) -> str:
@@ -74,7 +75,7 @@ def best_so_far(trials: Sequence[Trial]) -> list[tuple[int, float, float]]:
 
 
 def importance(trials: Sequence[Trial]) -> dict[str, float]:
-    """Each varied setting's share in a random forest that predicts the trials' ranks.
+    """Each varied setting's share in what single settings explain of the trials' ranks.
 
     Diverged trials rank last, and pruned ones by how far they got.
     """
@@ -91,9 +92,16 @@ def importance(trials: Sequence[Trial]) -> dict[str, float]:
     )
     if settings.empty or outcome.nunique() < 2:
         return {}
-    from sklearn.ensemble import RandomForestRegressor
+    effects = {str(name): _effect(column, outcome.rank()) for name, column in settings.items()}
+    total = sum(effects.values()) or 1.0
+    return {name: effects[name] / total for name in sorted(effects, key=lambda n: -effects[n])}
 
-    codes = settings.apply(lambda column: pd.factorize(column, sort=True)[0])
-    forest = RandomForestRegressor(32, max_depth=6, min_samples_leaf=2, random_state=0)
-    shares = forest.fit(codes.to_numpy(), outcome.rank()).feature_importances_
-    return dict(sorted(zip(settings, shares.tolist(), strict=True), key=lambda pair: -pair[1]))
+
+def _effect(values: pd.Series, ranks: pd.Series) -> float:
+    """The variance between groups of like values, less what chance gives (omega squared)."""
+    codes = pd.Series(pd.factorize(values, sort=True)[0])
+    numeric = pd.api.types.is_numeric_dtype(values) and codes.nunique() > GROUPS
+    groups = pd.qcut(codes, GROUPS, labels=False, duplicates="drop") if numeric else codes
+    means, count = ranks.groupby(groups).transform("mean"), groups.nunique()
+    chance = (count - 1) * ((ranks - means) ** 2).sum() / max(len(ranks) - count, 1)
+    return max(float(((means - ranks.mean()) ** 2).sum() - chance), 0.0)

@@ -14,7 +14,7 @@ from unittest.mock import patch
 
 import ray
 from ray._private import node, ray_constants
-from ray._private.utils import read_ray_address
+from ray._private.utils import get_num_cpus, read_ray_address
 from ray._raylet import AuthenticationTokenLoader, GcsClient
 from ray.exceptions import AuthenticationError
 
@@ -72,6 +72,9 @@ def private_ray(**options: Any) -> Iterator[None]:
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
+    if hasattr(os, "sched_getaffinity"):
+        # Ray counts the machine's cores, even where taskset or Slurm grants fewer.
+        options.setdefault("num_cpus", min(get_num_cpus(), len(os.sched_getaffinity(0))))
     tokens = AuthenticationTokenLoader.instance()
     with (
         tempfile.TemporaryDirectory(prefix="ray", dir=base, ignore_cleanup_errors=True) as folder,

@@ -5,17 +5,35 @@ on Ray names one minor version.
 """
 
 import ray
+from ray.train._internal.storage import StorageContext
 from ray.tune import PlacementGroupFactory
 from ray.tune.execution.tune_controller import TuneController
 from ray.tune.experiment import Trial
 
+from study.engine.worker import Worker
+
 MANY = 1_000_000
+
+
+class WorkerTrial(Trial):
+    """Tune's own trial fetches its class from the cluster's registry, several times over."""
+
+    def __init__(self, storage: StorageContext, shape: PlacementGroupFactory) -> None:
+        super().__init__("worker", storage=storage, placement_group_factory=shape, stub=True)
+        # One scratch folder serves all trials: nothing is written there.
+        self.relative_logdir = storage.trial_dir_name
+
+    def get_trainable_cls(self) -> type:
+        return Worker
 
 
 class Controller(TuneController):
     _pending_trials_list: list[Trial]
 
     def prepare(self) -> None:
+        # Tune's own actor class has a runtime environment, which copies AWS keys to every node
+        # and cannot use the worker processes that Ray has started in advance.
+        self._class_cache._cache[Worker] = ray.remote(Worker)
         self._max_pending_trials = MANY
         self._print_trial_errors = False
         self._kept: set[PlacementGroupFactory] = set()

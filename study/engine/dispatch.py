@@ -17,13 +17,12 @@ from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import SearchAlgorithm
 
 from study.engine import worker
-from study.engine.controller import Controller
+from study.engine.controller import Controller, WorkerTrial
 from study.engine.nodes import ACCELERATOR, UNNAMED_GPU
 from study.errors import UserError
 from study.search.cell import Job
 from study.search.schedule import Schedule, Seat
 
-TRAINABLE = "bearing-study"
 LOOK_AHEAD = 8
 """Requests left open beyond the running workers: new nodes take them, and autoscalers see them."""
 
@@ -71,9 +70,8 @@ class Dispatcher(tune.Callback):
 
     def run(self, tick: Callable[[], None]) -> None:
         """Work until the schedule is finished. `tick` is called about ten times a second."""
-        tune.register_trainable(TRAINABLE, worker.Worker)
         with tempfile.TemporaryDirectory() as scratch:
-            self._storage = StorageContext(scratch, TRAINABLE, trial_dir_name="trial")
+            self._storage = StorageContext(scratch, "bearing-study", trial_dir_name="trial")
             self._tune = Controller(
                 search_alg=SearchAlgorithm(),
                 scheduler=_Scheduler(self),
@@ -121,9 +119,7 @@ class Dispatcher(tune.Callback):
         }
 
     def _open(self, seat: Seat) -> None:
-        trial = Trial(TRAINABLE, storage=self._storage, placement_group_factory=self._shape(seat))
-        # One scratch folder serves all: nothing is written there.
-        trial.relative_logdir = self._storage.trial_dir_name
+        trial = WorkerTrial(self._storage, self._shape(seat))
         self._seats[trial] = seat
         self._tune.open(trial)
 

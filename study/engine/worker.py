@@ -1,5 +1,6 @@
 """What runs on the nodes. It travels by value, so it imports nothing of this project up here."""
 
+import gc
 import hashlib
 import io
 import os
@@ -124,6 +125,9 @@ class Worker(Trainable):
         if reason := mismatch(kit["versions"]):
             return reason
         code, samples = ray.get([kit["code"], kit["samples"]])
+        # Importing torch makes many objects that live for good. Collecting among them would slow
+        # that import, and every later collection too.
+        gc.disable()
         try:
             _use_code(code, Path(kit["root"]))
             if kit["trainer"]:
@@ -133,4 +137,7 @@ class Worker(Trainable):
             self._trainer = trainer(samples, kit["threads"], self._gpu_share)
         except Exception as error:
             return f"Node {node_name()} cannot train: {error}"
+        finally:
+            gc.freeze()
+            gc.enable()
         return None

@@ -1,6 +1,6 @@
 extends: quick
 description: Train on one of loads 1-3 and test on the others, with and without AdaBN
-architectures: [wdcnn, envelope-rf]
+architectures: [wdcnn, envelope-rf, ordernet]
 sensors: [DE]
 protocol: load
 conditions: [1, 2, 3]

@@ -1,6 +1,6 @@
 extends: quick
 description: Train clean on loads 1-3 and test under white noise, with and without AdaBN
-architectures: [wdcnn, envelope-rf]
+architectures: [wdcnn, envelope-rf, ordernet]
 sensors: [DE]
 conditions: [1, 2, 3]
 train_conditions: [1, 2, 3]

@@ -1,15 +1,16 @@
 description: Every architecture on both CWRU sensors, with narrow block networks; minutes on a CPU
 architectures: [serconv, resconv, osaconv, csaconv, md-daconv, wdcnn, cnn-resnest, swdcnn,
-                swdcnn-rf, envelope-rf]
+                swdcnn-rf, envelope-rf, ordernet]
 skip_unfit: true
-trials: 4
-finals: 2
+trials: 5
+finals: 4
 epochs: 8
 spaces:
   serconv, resconv, osaconv, csaconv, md-daconv:
     layout: 1d
     width: 0.125
     stem: 8
+    norm_shift: 1.0
     learning_rate: {low: 0.001}
     dropout: {high: 0.3}
   wdcnn:

@@ -15,7 +15,7 @@ from study.errors import UserError, exit_on_user_error
     help="The folder to write to. Default: the first study's.",
 )
 @click.option("--paper", is_flag=True, help="Also write tables, figures and methods to paper/.")
-@click.option("--quick", is_flag=True, help="Skip the slow figures: t-SNE and importances.")
+@click.option("--quick", is_flag=True, help="Skip t-SNE, the one slow figure.")
 def main(folders: tuple[Path, ...], out: Path | None, paper: bool, quick: bool) -> None:
     """Rebuild a study's report.html and tables, or put several studies in combined.html."""
     from study.report.build import analysed, write_combined, write_single

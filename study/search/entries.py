@@ -22,6 +22,8 @@ class Entry:
     needs: tuple[str, ...] = ()
     """The fields of a recording that the model cannot do without: `rpm`, `geometry`."""
     reference: bool = False
+    cwru_note: str | None = None
+    """What must be said wherever the model's scores on CWRU show."""
 
     @property
     def name(self) -> str:
@@ -43,6 +45,7 @@ def built_in(name: str) -> Entry:
         fields.get("description", ""),
         tuple(fields.get("needs", ())),
         fields.get("reference", False),
+        fields.get("cwru_note"),
     )
 
 

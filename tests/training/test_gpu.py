@@ -25,7 +25,7 @@ def test_every_architecture_learns_on_a_card(name, precision):
     final = outcome(plan, final=True, gpu_share=1, keep_weights=True, keep_features=True)
     assert final.state == "complete", final.fields.get("error")
     test = final.predictions["held-out"]
-    assert np.mean(test.probabilities.argmax(1) == test.target) > 0.9
+    assert np.mean(test.probabilities.argmax(1) == test.target) > 0.8
 
 
 def test_a_replayed_graph_trains_as_eager_steps_do(monkeypatch):

@@ -127,9 +127,8 @@ CHARTS = {
     "importance": Chart(
         search.importances,
         "Which settings matter",
-        "Shares in a random forest that predicts the trials' ranks. Rough below about 30 trials.",
+        "How much of the trials' ranks each setting explains alone. Rough below about 30 trials.",
         f"This needs at least {FEWEST_FOR_IMPORTANCE} scored trials a cell.",
-        slow=True,
     ),
     "confusion": Chart(
         mistakes.confusion,
