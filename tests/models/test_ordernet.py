@@ -140,3 +140,11 @@ def test_each_switch_changes_the_answer(switch):
 def test_senseless_settings_are_refused(settings, message):
     with pytest.raises(UserError, match=message):
         registry.build("ordernet", FLAGS, settings)
+
+
+def test_a_training_step_reads_no_value_back_and_stays_on_its_device():
+    """What a CUDA graph needs. The meta device has no values, and refuses to mix with the CPU."""
+    model = registry.build("ordernet", CLASSES, {}).to("meta")
+    inputs = model.front(torch.zeros(4, 1, 2048, device="meta"), context_of(4).to("meta"))
+    model.logits(inputs).sum().backward()
+    assert all(parameter.grad.is_meta for parameter in model.parameters())
