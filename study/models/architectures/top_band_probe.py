@@ -13,6 +13,8 @@ from study.models.task import Task
 
 TOP = 0.1
 """The band's share of all frequencies: 5.4 to 6 kHz at a rate of 12 kHz."""
+EMPTY = 1e-12
+"""A smaller share nears float32's rounding, which differs from device to device."""
 
 
 class TopBandProbe(Network):
@@ -30,7 +32,7 @@ class TopBandProbe(Network):
         tapered = spectra.standardised(windows) * self.taper
         power = spectra.power(spectra.spectrum(tapered, self.size))
         top = power[..., round((1 - TOP) * self.size / 2) :].sum(-1)
-        return 10 * torch.log10((top / power.sum(-1).clamp(min=spectra.TINY)).clamp(min=1e-12))
+        return 10 * torch.log10((top / power.sum(-1).clamp(min=spectra.TINY)).clamp(min=EMPTY))
 
 
 def build(task: Task, *, trees: int = 30, depth: int | None = 6) -> Network:
