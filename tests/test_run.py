@@ -131,6 +131,14 @@ def test_a_mistake_ends_with_one_message(tmp_path, words, message):
     assert len(result.stderr.splitlines()) == 1
 
 
+def test_a_port_where_something_else_listens_is_refused(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        result = run("run", *SMALL_SIMULATED, f"--out={tmp_path}", "--cluster", address)
+    assert result.returncode == 2
+    assert result.stderr.startswith(f"Error: Something listens at {address}")
+
+
 def test_listing_and_dry_runs_write_nothing(tmp_path):
     listing = run("run", "--list").stdout
     assert all(name in listing for name in ("quick", "vieira", "md-daconv"))

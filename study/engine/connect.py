@@ -4,8 +4,9 @@ import logging
 import os
 import secrets
 import socket
+import subprocess
+import sys
 import tempfile
-import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -14,8 +15,9 @@ from unittest.mock import patch
 
 import ray
 from ray._private import node, ray_constants
+from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
 from ray._private.utils import get_num_cpus, read_ray_address
-from ray._raylet import AuthenticationTokenLoader, GcsClient
+from ray._raylet import AuthenticationTokenLoader
 from ray.exceptions import AuthenticationError
 
 from study.errors import UserError
@@ -23,7 +25,7 @@ from study.errors import UserError
 AUTO = "auto"
 DEFAULT_PORT = 6379
 KNOCK_SECONDS = 5
-ANSWER_SECONDS = 15
+ANSWER_SECONDS = 20
 LONGEST_TEMP_PATH = 20
 """Ray's sockets lie some 80 characters below its folder, and their paths end at 107."""
 
@@ -117,6 +119,7 @@ def _knock(address: str) -> str:
 def _join(address: str) -> None:
     address = _knock(address)
     try:
+        ensure_token_if_auth_enabled(create_token_if_missing=False)
         _greet(address)
         with warnings.catch_warnings(action="ignore"):
             ray.init(address, **_QUIET)
@@ -136,23 +139,16 @@ def _join(address: str) -> None:
 
 
 def _greet(address: str) -> None:
-    """Ray itself would go on trying for minutes at a port where something else listens."""
-    outcome: list[BaseException | None] = []
-
-    def ask() -> None:
-        try:
-            GcsClient(address=address)
-            outcome.append(None)
-        except Exception as error:
-            outcome.append(error)
-
-    asking = threading.Thread(target=ask, daemon=True)
-    asking.start()
-    asking.join(ANSWER_SECONDS)
-    if outcome and isinstance(outcome[0], AuthenticationError):
-        raise outcome[0]
-    if outcome != [None]:
-        raise UserError(
-            f"Something listens at {address}, but does not answer as a Ray head. Use the address "
-            "that `ray start --head` printed, and the same Ray version."
-        )
+    """Ask from another process: Ray aborts its own if something else listens at the port."""
+    script = "import sys, ray; ray._raylet.GcsClient(address=sys.argv[1])"
+    with suppress(subprocess.TimeoutExpired):
+        words = [sys.executable, "-c", script, address]
+        answer = subprocess.run(words, capture_output=True, timeout=ANSWER_SECONDS)
+        if answer.returncode == 0:
+            return
+        if b"AuthenticationError" in answer.stderr:
+            raise AuthenticationError(answer.stderr.decode(errors="replace"))
+    raise UserError(
+        f"Something listens at {address}, but does not answer as a Ray head. Use the address "
+        "that `ray start --head` printed, and the same Ray version."
+    )

@@ -1,26 +1,19 @@
 """Networks that read the waveform itself, and its fixed front ends."""
 
-import math
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from study.models import spectra
 from study.models.base import Network
 from study.models.layers import as_map
 from study.models.task import Task
 
 
-def standardise(windows: Tensor) -> Tensor:
-    """Each channel of each window at unit RMS. A silent one stays silent."""
-    norm = torch.linalg.vector_norm(windows, dim=2, keepdim=True)
-    return windows * (math.sqrt(windows.shape[2]) / norm.clamp_min(1e-12))
-
-
 def with_spectrum(windows: Tensor) -> Tensor:
     """Adds each channel's magnitude spectrum, stretched to the window's length, as a channel."""
-    squares = torch.view_as_real(torch.fft.rfft(windows)).square()
-    magnitude = ((squares[..., 0] + squares[..., 1]) / windows.shape[2]).sqrt()
+    power = spectra.power(spectra.spectrum(windows, spectra.fft_size(windows.shape[2])))
+    magnitude = (power / windows.shape[2]).sqrt()
     stretched = F.interpolate(magnitude, windows.shape[2], mode="linear", align_corners=True)
     return torch.cat([windows, stretched], 1)
 
@@ -35,7 +28,7 @@ class SignalNetwork(Network):
         self.body, self.classifier, self.spectrum = body, classifier, spectrum
 
     def front(self, windows: Tensor, context: Tensor) -> Tensor:
-        windows = standardise(windows)
+        windows = spectra.standardised(windows)
         return with_spectrum(windows) if self.spectrum else windows
 
     def features(self, inputs: Tensor) -> Tensor:

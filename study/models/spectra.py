@@ -1,4 +1,4 @@
-"""Signal processing for the physics-based models, along the last axis of a tensor.
+"""Signal processing for the front ends, along the last axis of a tensor.
 
 Every transform has a power-of-two length, reached by padding with zeros: ONNX Runtime's other
 lengths are wrong by about 1%. Complex numbers are pairs in a last axis, which ONNX can multiply.
@@ -23,7 +23,9 @@ def frequencies(size: int, sample_rate: float) -> Tensor:
 
 def spectrum(signal: Tensor, size: int) -> Tensor:
     """The one-sided spectrum, (..., size / 2 + 1, 2)."""
-    return torch.view_as_real(torch.fft.rfft(functional.pad(signal, (0, size - signal.shape[-1]))))
+    if size > signal.shape[-1]:
+        signal = functional.pad(signal, (0, size - signal.shape[-1]))
+    return torch.view_as_real(torch.fft.rfft(signal))
 
 
 def power(pairs: Tensor) -> Tensor:
@@ -41,7 +43,9 @@ def rms(signal: Tensor) -> Tensor:
 
 
 def standardised(signal: Tensor) -> Tensor:
-    return signal / rms(signal)[..., None].clamp(min=TINY)
+    """At unit RMS. A silent signal stays silent."""
+    norm = torch.linalg.vector_norm(signal, dim=-1, keepdim=True)
+    return signal * (signal.shape[-1] ** 0.5 / norm.clamp_min(TINY))
 
 
 def defect_orders(context: Tensor) -> Tensor:

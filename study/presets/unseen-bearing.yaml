@@ -5,4 +5,5 @@ labels: flags
 window: 12000
 windows: {train: null, validation: null, test: null}
 noise: []
+epochs: 20
 finals: 1

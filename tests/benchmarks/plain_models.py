@@ -150,7 +150,7 @@ def wdcnn(window, channels, classes, kernel=64, width=1.0, dropout=0.0):
 
 
 def add_spectrum(x):
-    magnitude = torch.fft.rfft(x, norm="ortho").abs()
+    magnitude = torch.fft.rfft(x, 2 ** math.ceil(math.log2(x.shape[2]))).abs() / x.shape[2] ** 0.5
     return torch.cat(
         [x, F.interpolate(magnitude, x.shape[2], mode="linear", align_corners=True)], 1
     )

@@ -27,6 +27,7 @@ def test_a_study_on_machines_that_share_nothing(tmp_path):
             return text
 
         assert "no node has more than 0" in refusal("--cluster")
+        assert "token" in refusal("--cluster", cluster.address, env={"HOME": str(tmp_path)})
         assert "token" in refusal("--cluster", cluster.address, env={"RAY_AUTH_TOKEN": "wrong"})
 
         first = cluster.add_worker(hidden=[tmp_path])

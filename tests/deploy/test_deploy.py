@@ -112,11 +112,11 @@ def test_an_export_carries_its_forest_and_metadata(folder, tmp_path):
 
 @pytest.mark.parametrize("name", [n for n in registry.names() if not n.endswith(("-rf", "probe"))])
 def test_every_network_exports(name):
-    plan = tiny_plan(ARRAYS, architectures=name, window=1024)
+    plan = tiny_plan(ARRAYS, architectures=name, window=1200)
     values = {key: d.default for key, d in plan.cells[0].entry.space.items()}
     values = {k: v for k, v in values.items() if k not in ("learning_rate", "weight_decay")}
     model = registry.build(name, plan.cells[0].task, values).eval()
-    windows = torch.randn(5, 1, 1024, generator=torch.Generator().manual_seed(0)) + 1
+    windows = torch.randn(5, 1, 1200, generator=torch.Generator().manual_seed(0)) + 1
     context = torch.tensor([[1800, *GEOMETRY.values()]] * 5)
     content = to_onnx(model, windows, context).SerializeToString()
     assert difference(content, model, windows, context) < 1e-4
