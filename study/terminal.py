@@ -151,7 +151,9 @@ class Terminal:
         )
         for row in board.to_dict("records"):
             table.add_row(
-                *(str(row[key]) for key in ("architecture", "sensor", "size")),
+                row["architecture"],
+                row["sensor"],
+                row["size"] if isinstance(row["size"], str) else "-",
                 *(percent(row[key]) for key in scores),
                 _figure(row["train_seconds"], ".1f"),
                 _figure(row["parameters"], ",.0f"),

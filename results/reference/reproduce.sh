@@ -9,14 +9,18 @@ blocks=serconv,resconv,osaconv,csaconv,md-daconv
 load0=(--config swdcnn-rf --set conditions=0 --set train_conditions=0)
 speeds=(--config swdcnn-rf --set sample_rate=12000)
 in_time=(--set protocol=time)
-hit=(--config unseen-bearing --arch "wdcnn,envelope-rf,ordernet" --set window=51200
-  --set "windows={train: 320, validation: 80, test: 120}" --set finals=3)
+rig=(--config unseen-bearing --arch "wdcnn,envelope-rf,ordernet" --set window=51200
+  --set "windows={train: 192, validation: 40, test: 80}")
 
 case $name in
   quick | conv-blocks | cross-load | noise | vieira) options=(--config "$name") ;;
   conv-blocks-time) options=(--config conv-blocks "${in_time[@]}" --set finals=2) ;;
   conv-blocks-tuned) options=(--config conv-blocks --trials 6 --set finals=3
     --set "spaces={'$blocks': {width: 0.125, stem: 8, layout: 1d}}") ;;
+  conv-blocks-retuned) options=(--config conv-blocks --arch md-daconv --sensors FE --trials 6
+    --set finals=3 --set "spaces.md-daconv={width: 0.125, stem: 4, layout: 1d, norm_shift: 1.0,
+      kernel: {default: 32}, learning_rate: {default: 0.001, high: 0.004}}") ;;
+  swdcnn-rf-48k-retuned) options=("${load0[@]}" --arch swdcnn-rf --trials 40 --set schedule=cosine) ;;
   swdcnn-rf-48k) options=("${load0[@]}") ;;
   swdcnn-rf-48k-time) options=("${load0[@]}" "${in_time[@]}") ;;
   swdcnn-rf-48k-tuned) options=("${load0[@]}" --trials 12) ;;
@@ -28,7 +32,9 @@ case $name in
   swdcnn-rf-12k-no-speed) options=("${speeds[@]}" --arch swdcnn-rf --set spaces.swdcnn-rf.speed=false) ;;
   noise-augmented) options=(--config noise --set "augment_noise=[-4, 10]") ;;
   unseen-bearing) options=(--config unseen-bearing --set folds=6) ;;
-  hit-sm-unseen-size) options=("${hit[@]}") ;; # DATA is a manifest; see docs/ordernet.md
+  # For these three DATA is a manifest; docs/results.md describes it.
+  hit-sm-unseen-size) options=("${rig[@]}") ;;
+  hit-sm-time | hit-sm-load) options=(--arch "wdcnn,swdcnn-rf,serconv,envelope-rf" --set protocol="${name##*-}") ;;
   *) echo "There is no study $name." >&2 && exit 2 ;;
 esac
 

@@ -1,7 +1,8 @@
 """Time to reach the best score of stock Ray Tune with ASHA, and TPE against random sampling.
 
-Validation windows carry noise, so that scores do not saturate. The product trains as it does by
-default, with shifted windows and a cosine schedule; the space and the windows are the same.
+Validation windows carry noise, so that scores do not saturate. The space, the windows and the
+constant learning rate are the same. The product shifts its training windows, as it does by
+default, and may take up to twice as many trials.
 """
 
 import math
@@ -11,16 +12,16 @@ import click
 
 from tests.benchmarks.contest import Contest
 
-OURS = {"prune": True, "shift": True, "schedule": "cosine"}
+OURS = {"prune": True, "shift": True, "trials": 48}
 
 
 @click.command(help=__doc__)
 @click.option("--data", default="cwru")
-@click.option("--seeds", default=5)
+@click.option("--first-seed", default=5, help="Seeds 0 to 4 served to choose the product's set-up.")
 @click.option("--snr", default=0.0)
-def main(data, seeds, snr):
+def main(data, first_seed, snr):
     ratios, gains = [], []
-    for seed in range(seeds):
+    for seed in range(first_seed, first_seed + 5):
         contest = Contest(data, validation_noise=snr, seed=seed)
         stock = contest.baseline("stock_tune", "--prune", f"--seed={seed}")
         tpe, random = (contest.product(**OURS, sampler=kind) for kind in ("tpe", "random"))
