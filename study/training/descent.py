@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterator
 from functools import cache
 
 import numpy as np
@@ -97,14 +98,19 @@ class Descent:
         with torch.no_grad():
             return self.model.front(*self.model.augment(batch, context))
 
+    def draw(self, starts: np.ndarray) -> Iterator[tuple[Tensor, Tensor]]:
+        """One augmented pass over the training windows, in order, with their context."""
+        start = torch.tensor(starts, device=self.signals.device)
+        for rows, context in zip(
+            start.split(self.batch), self._context.split(self.batch), strict=True
+        ):
+            yield self._drawn(rows, context), context
+
     def _compute_views(self) -> Tensor:
         torch.manual_seed(self.spec.seed)
         rng = np.random.default_rng(self.spec.seed)
-        views: list[Tensor] = []
-        for _ in range(min(self.model.front_views, self.spec.settings.epochs)):
-            start = torch.tensor(self._shifted(rng), device=self.signals.device)
-            views += map(self._drawn, start.split(self.batch), self._context.split(self.batch))
-        return torch.cat(views)
+        views = range(min(self.model.front_views, self.spec.settings.epochs))
+        return torch.cat([inputs for _ in views for inputs, _ in self.draw(self._shifted(rng))])
 
     def _advance(self) -> None:
         if self._capture and self._graph is None and self._eager == EAGER_STEPS:

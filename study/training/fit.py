@@ -65,6 +65,10 @@ class Fit:
             return
         with self._timed():
             batches = self.fronts(train)
+            if self.spec.settings.augment_noise:
+                model.eval()
+                torch.manual_seed(self.spec.seed)
+                batches = self.descent.draw(train.start)
             inputs = torch.cat([model.forest_input(model.features(x), c) for x, c in batches])
             if not inputs.isfinite().all():
                 raise Diverged

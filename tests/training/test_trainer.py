@@ -108,6 +108,16 @@ def test_a_forest_trial_is_scored_by_its_forest():
     assert stump.fields["score"] < 0.7
 
 
+def test_noise_augmentation_reaches_a_forest_without_epochs():
+    clean, noisy = (
+        outcome(
+            tiny_plan(architectures="loudness-probe", augment_noise=snr), True, keep_weights=True
+        )
+        for snr in (None, [0, 0])
+    )
+    assert clean.weights != noisy.weights
+
+
 def test_adabn_and_the_test_curve_leave_the_model_alone():
     plain = outcome(tiny_plan(), final=True, keep_weights=True)
     shown = outcome(tiny_plan(adabn=True, test_curve=True), final=True, keep_weights=True)
