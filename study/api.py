@@ -60,9 +60,13 @@ class Results:
 
     @cached_property
     def figures(self) -> "dict[str, Figure]":
+        return self.figures_for()
+
+    def figures_for(self, **selection: Any) -> "dict[str, Figure]":
+        """The figures of another `sensor`, `score`, `architecture` or `cost` than the first."""
         from study.report.figures import figures
 
-        return figures(self._study)
+        return figures(self._study, **selection)
 
     def __repr__(self) -> str:
         return f"Results('{self.folder}', {self._study.manifest.state})"

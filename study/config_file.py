@@ -75,9 +75,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
         content = parse_yaml(path.read_bytes(), str(path))
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    if not isinstance(content, dict | None):
+    if not isinstance(content, dict):
         raise UserError(f"{path} should hold lines of the form `setting: value`.")
-    return {_key(key): value for key, value in (content or {}).items()}
+    return {_key(key): value for key, value in content.items()}
 
 
 def preset_names() -> list[str]:

@@ -59,6 +59,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" f
         ("trials: 3\nTrials: 4", "line 2.*given twice"),
         ("trials: [3", "not valid YAML"),
         ("just words", "setting: value"),
+        ("", "setting: value"),
         ("time: 5 weeks", "90s"),
         ("time: 30", "90s"),
         ("fractions: [0.5, 0.2, 0.2]", "add up to 1"),
