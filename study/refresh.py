@@ -6,8 +6,9 @@ import sys
 import time
 from pathlib import Path
 
+LOWEST_PRIORITY = 19
 SHORTEST_PAUSE = 45
-IDLE_FACTOR = 30
+IDLE_FACTOR = 10
 """The pause is this many times the last build, which bounds what the workers lose to it."""
 
 
@@ -35,6 +36,8 @@ class Refresher:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
             )
+            if hasattr(os, "setpriority"):  # finals are being timed on these cores
+                os.setpriority(os.PRIO_PROCESS, self._process.pid, LOWEST_PRIORITY)
 
     def stop(self) -> None:
         if self._process:

@@ -8,7 +8,6 @@ windows: {train: 2560}
 epochs: 15
 noise: []
 adabn: true
-finals: 5
 published:
   - {architecture: wdcnn, sensor: DE, column: accuracy, value: 0.9, source: &paper Zhang et al. 2017}
   - {architecture: wdcnn+adabn, sensor: DE, column: accuracy, value: 0.959, source: *paper}

@@ -8,7 +8,6 @@ windows: {train: 3840, validation: 480, test: 960}
 epochs: 15
 noise: [-4, -2, 0, 2, 4, 6, 8, 10]
 adabn: true
-finals: 5
 rank_by: [noise]
 published:
   - {architecture: wdcnn, sensor: DE, column: noise_-4, value: 0.5175, source: &paper Zhang et al. 2017}

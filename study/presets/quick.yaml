@@ -3,7 +3,7 @@ architectures: [serconv, resconv, osaconv, csaconv, md-daconv, wdcnn, cnn-resnes
                 swdcnn-rf, envelope-rf, ordernet]
 skip_unfit: true
 trials: 5
-finals: 4
+finals: 5
 epochs: 8
 spaces:
   serconv, resconv, osaconv, csaconv, md-daconv:

@@ -30,13 +30,14 @@ def main(data, first_seed, snr):
         ratios.append(stock.seconds / reached)
         gains.append(tpe.best - random.best)
         print(
-            f"seed {seed}: stock {stock.best:.3f} in {stock.seconds:.0f} s; ours reaches that after "
-            f"{reached:.1f} s and ends at {tpe.best:.3f} in {tpe.seconds:.0f} s; "
+            f"seed {seed}: stock {stock.best:.3f} in {stock.seconds:.0f} s; ours reaches that "
+            f"after {reached:.1f} s and ends at {tpe.best:.3f} in {tpe.seconds:.0f} s; "
             f"random sampling {random.best:.3f} in {random.seconds:.0f} s",
             flush=True,
         )
     print(
-        f"median speed-up {statistics.median(ratios):.1f}x, mean gain of TPE {statistics.mean(gains):+.3f}"
+        f"median speed-up {statistics.median(ratios):.1f}x, "
+        f"mean gain of TPE {statistics.mean(gains):+.3f}"
     )
 
 

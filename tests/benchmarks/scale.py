@@ -1,4 +1,4 @@
-"""The driver's memory and cost per trial over thousands of trials of a trainer that does nothing."""
+"""The driver's memory and cost per trial over thousands of trials that do nothing."""
 
 import resource
 import tempfile
@@ -28,7 +28,8 @@ def main(trials):
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"{len(ends)} trials in one cell; the driver peaked at {peak:.0f} MB, report included")
     print(
-        f"first {tenth}: {first:.1f} ms each; last {tenth}: {last:.1f} ms each ({last / first:.2f}x)"
+        f"first {tenth}: {first:.1f} ms each; "
+        f"last {tenth}: {last:.1f} ms each ({last / first:.2f}x)"
     )
 
 

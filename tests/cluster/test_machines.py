@@ -57,7 +57,8 @@ def test_the_slurm_script_runs_a_study_and_leaves_nothing(tmp_path):
             "scontrol": f"printf '%s\\n' {head.ip} {other.ip}",
             "srun": (
                 f'echo "$@" >{tmp_path}/srun.log; while [[ $1 == --* ]]; do shift; done\n'
-                f'HOME={other.home} exec nsenter -t {other.pid} -n -m "$@" --node-ip-address={other.ip}'
+                f'HOME={other.home} exec nsenter -t {other.pid} -n -m "$@" '
+                f"--node-ip-address={other.ip}"
             ),
         }
         for name, script in stand_ins.items():

@@ -17,17 +17,17 @@ FAULTS = ("normal", "inner", "outer", "ball")
 
 def rig(lengths=(5000,), bearings=3, sensors=("A", "B"), missing=()):
     recordings, offset = [], 0
-    for index, (fault, number, load) in enumerate(product(FAULTS, range(bearings), "012")):
+    for index, (fault, number, hp) in enumerate(product(FAULTS, range(bearings), "012")):
         length = lengths[index % len(lengths)]
         for sensor in sensors:
             recordings.append(
                 Recording(
-                    name=f"{fault}{number}-{load}",
+                    name=f"{fault}{number}-{hp}",
                     sensor=sensor,
                     label=fault,
                     fault=fault,
                     bearing=f"{fault}{number}",
-                    condition=load,
+                    condition=hp,
                     source_rate=1000,
                     checksum="",
                     offset=offset,

@@ -7,7 +7,8 @@ MODEL = """
 from torch import nn
 SPACE = {"hidden": [8, 16], "learning_rate": {"low": 1e-3, "high": 1e-1, "log": True}}
 def build(task, hidden):
-    return nn.Sequential(nn.Flatten(), nn.Linear(task.window, hidden), nn.Linear(hidden, task.classes))
+    first = nn.Linear(task.window, hidden)
+    return nn.Sequential(nn.Flatten(), first, nn.Linear(hidden, task.classes))
 """
 
 

@@ -89,7 +89,7 @@ def test_another_identity_is_refused_by_name(tmp_path):
     before = (tmp_path / "study.json").read_bytes()
     other = tiny_plan(epochs=9, seed=4).manifest
     with (
-        pytest.raises(UserError, match="epochs is 3 there and 9 here.*seed is 0 there and 4 here"),
+        pytest.raises(UserError, match=r"epochs is 3 there and 9 here.*seed is 0 there and 4 here"),
         open_for_writing(tmp_path, other),
     ):
         pass
@@ -124,7 +124,7 @@ def test_unreadable_folders_name_the_cause(tmp_path):
         pass
     with open_for_writing(tmp_path, MANIFEST):
         (tmp_path / "trials.jsonl").write_text("{}\n")
-    with pytest.raises(UserError, match="Line 1 .* is damaged"):
+    with pytest.raises(UserError, match=r"Line 1 .* is damaged"):
         Study(tmp_path)
     (tmp_path / "study.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(UserError, match="format 99"):
