@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -29,6 +30,14 @@ def recordings():
     if not os.environ.get("STUDY_TEST_DATA"):
         pytest.skip("STUDY_TEST_DATA is not set")
     return Path(os.environ["STUDY_TEST_DATA"])
+
+
+@pytest.fixture(autouse=True)
+def ordinary_floats():
+    """A trainer has its process flush denormal numbers, which Hypothesis refuses to work under."""
+    yield
+    if torch := sys.modules.get("torch"):
+        torch.set_flush_denormal(False)
 
 
 def pytest_runtest_setup(item):

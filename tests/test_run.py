@@ -134,7 +134,14 @@ def test_a_mistake_ends_with_one_message(tmp_path, words, message):
 def test_a_port_where_something_else_listens_is_refused(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"127.0.0.1:{silent.getsockname()[1]}"
-        result = run("run", *SMALL_SIMULATED, f"--out={tmp_path}", "--cluster", address)
+        result = run(
+            "run",
+            *SMALL_SIMULATED,
+            f"--out={tmp_path}",
+            "--cluster",
+            address,
+            env=os.environ | {"RAY_AUTH_TOKEN": "any"},
+        )
     assert result.returncode == 2
     assert result.stderr.startswith(f"Error: Something listens at {address}")
 

@@ -13,6 +13,7 @@ from study import export, predict
 from study.deploy.onnx_file import difference, to_onnx
 from study.deploy.predictor import Facts, Predictor
 from study.models import registry
+from study.models.task import Task
 from study.pipeline import keep_own_models
 from study.store.folder import Study
 from study.store.writer import open_for_writing
@@ -112,10 +113,7 @@ def test_an_export_carries_its_forest_and_metadata(folder, tmp_path):
 
 @pytest.mark.parametrize("name", [n for n in registry.names() if not n.endswith(("-rf", "probe"))])
 def test_every_network_exports(name):
-    plan = tiny_plan(ARRAYS, architectures=name, window=1200)
-    values = {key: d.default for key, d in plan.cells[0].entry.space.items()}
-    values = {k: v for k, v in values.items() if k not in ("learning_rate", "weight_decay")}
-    model = registry.build(name, plan.cells[0].task, values).eval()
+    model = registry.build(name, Task(1200, 1, ("a", "b", "c"), 8000), {}).eval()
     windows = torch.randn(5, 1, 1200, generator=torch.Generator().manual_seed(0)) + 1
     context = torch.tensor([[1800, *GEOMETRY.values()]] * 5)
     content = to_onnx(model, windows, context).SerializeToString()
