@@ -164,5 +164,11 @@ class Settings(Section):
         return self.protocol in ("bearing", "vieira")
 
     @property
+    def protocol_label(self) -> str:
+        """The protocol's name, with the warning that goes wherever it shows."""
+        labels = {"random": "random (optimistic)", "vieira": "vieira (not nested)"}
+        return labels.get(self.protocol, self.protocol)
+
+    @property
     def metric(self) -> Literal["accuracy", "auroc"]:
         return "auroc" if self.labels == "flags" else "accuracy"

@@ -13,7 +13,7 @@ from study.interrupts import Interrupts, interruptible
 from study.plan import Plan
 from study.refresh import Refresher
 from study.search.schedule import Schedule
-from study.store.cache import cache_folder
+from study.store.cache import model_file
 from study.store.files import write_atomically
 from study.store.folder import Study
 from study.store.writer import Writer, open_for_writing
@@ -97,9 +97,8 @@ def _report(study: Study, quick: bool = False) -> Path:
 def keep_own_models(plan: Plan) -> None:
     """In the user's cache, where predict and replay can trust them and an edit cannot reach."""
     for architecture in {cell.entry.architecture for cell in plan.cells}:
-        if architecture.source is not None:
-            path = cache_folder("architectures") / f"{architecture.checksum}.py"
-            write_atomically(path, architecture.source)
+        if architecture.source and architecture.checksum:
+            write_atomically(model_file(architecture.checksum), architecture.source)
 
 
 def _may_move(study: Writer) -> bool:

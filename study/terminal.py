@@ -59,11 +59,10 @@ class Terminal:
 
     def introduce(self, plan: Plan) -> None:
         settings, info = plan.settings, plan.manifest.data
-        protocol = {"random": "random (optimistic)", "vieira": "vieira (not nested)"}
         self.say(
             f"Study {settings.name}: {info.source} data at {info.sample_rate} Hz, "
             f"{len(plan.manifest.labels)} labels, protocol "
-            f"{protocol.get(settings.protocol, settings.protocol)}; {len(plan.cells)} cells, "
+            f"{settings.protocol_label}; {len(plan.cells)} cells, "
             f"{sum(c.cell.trials for c in plan.cells)} trials and "
             f"{sum(c.cell.finals for c in plan.cells)} finals of {settings.epochs} epochs."
         )

@@ -10,7 +10,6 @@ import pandas as pd
 
 from study.analysis.entries import Entry
 from study.analysis.intervals import ALPHA, holm
-from study.analysis.leaderboard import protocol_label
 from study.analysis.scoring import scored_entries
 from study.store.folder import Study
 
@@ -43,7 +42,7 @@ def comparisons(study: Study, entries: Sequence[Entry] | None = None) -> pd.Data
     ]
     return pd.DataFrame(rows, columns=_COLUMNS).assign(
         interval_unit="bearing" if manifest.settings.by_bearing else "seed",
-        protocol=protocol_label(manifest),
+        protocol=manifest.settings.protocol_label,
         data=manifest.data.source,
     )
 

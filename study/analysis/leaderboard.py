@@ -10,7 +10,7 @@ from study.analysis.entries import Entry, trials_of
 from study.analysis.intervals import Estimate
 from study.analysis.scoring import scored_entries
 from study.store.folder import Study
-from study.store.records import Manifest, Run
+from study.store.records import Run
 
 _FIRST = ["rank", "architecture", "sensor", "accuracy", "train_seconds", "parameters"]
 _SCORES = ["accuracy", "auroc", "macro_f1", "unseen_load", "noise", "overall"]
@@ -20,12 +20,6 @@ _LAST = [
     *("trials", "finals", "status", "interval_unit", "protocol", "data", "target_data", "remarks"),
 ]
 _SIZES = {"width": "width {}", "stem": "stem {}", "layout": "{}", "trees": "{} trees"}
-
-
-def protocol_label(manifest: Manifest) -> str:
-    protocol = manifest.settings.protocol
-    labels = {"random": "random (optimistic)", "vieira": "vieira (not nested)"}
-    return labels.get(protocol, protocol)
 
 
 def leaderboard(study: Study) -> pd.DataFrame:
@@ -52,7 +46,7 @@ def row(study: Study, entry: Entry) -> dict[str, Any]:
         "finals": len(finals),
         "status": entry.status,
         "interval_unit": "bearing" if manifest.settings.by_bearing else "seed",
-        "protocol": protocol_label(manifest),
+        "protocol": manifest.settings.protocol_label,
         "data": manifest.data.source,
         "target_data": entry.target_data,
         "remarks": " ".join(remarks(study, [entry], list(entry.errors))) or None,

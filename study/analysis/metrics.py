@@ -9,6 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from study.ranks import below
+
 Tally = dict[str, np.ndarray]
 
 
@@ -53,12 +55,6 @@ def tally(
     return sums
 
 
-def _below(values: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """How many of `others` lie below each value; a tie counts half."""
-    others = np.sort(others)
-    return (others.searchsorted(values, "left") + others.searchsorted(values, "right")) / 2
-
-
 def _pairs(
     positive: np.ndarray, score: np.ndarray, bearing: np.ndarray | None, bearings: int
 ) -> np.ndarray:
@@ -67,16 +63,16 @@ def _pairs(
     own = np.zeros((2, 1 + bearings))
     if not len(high) or not len(low):
         return own
-    wins = _below(high, low)
+    wins = below(high, low)
     if bearing is not None:
         of_high, of_low = 1 + bearing[positive], 1 + bearing[~positive]
-        losses = len(high) - _below(low, high)
+        losses = len(high) - below(low, high)
         highs, lows = (np.bincount(b, minlength=1 + bearings) for b in (of_high, of_low))
         own[0] = np.bincount(of_high, wins, 1 + bearings)
         own[0] += np.bincount(of_low, losses, 1 + bearings)
         own[1] = highs * len(low) + lows * len(high) - highs * lows
         for both in np.flatnonzero(highs * lows):
-            own[0, both] -= _below(high[of_high == both], low[of_low == both]).sum()
+            own[0, both] -= below(high[of_high == both], low[of_low == both]).sum()
     pairs = len(high) * len(low)
     return (np.array([[wins.sum()], [pairs]]) - own) / pairs
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from study.analysis.leaderboard import protocol_label
 from study.store.folder import Study
 from study.store.records import Run, Trial
 
@@ -44,7 +43,7 @@ def trials_table(study: Study) -> pd.DataFrame:
             "superseded": cell is None or cell.key != trial.cell,
             "reference": cell is not None and cell.reference,
             "error": cause(trial) if trial.status == "failed" else None,
-            "protocol": protocol_label(manifest),
+            "protocol": manifest.settings.protocol_label,
             "data": manifest.data.source,
         }
         for name, value in trial.settings.items():

@@ -19,7 +19,6 @@ from study.errors import UserError
 from study.store.records import Recording
 
 CREDIT = "Own recordings"
-RATE_TOLERANCE = 0.01
 
 Placed = tuple[str, Recording, np.ndarray]
 """A signal, with the place by which messages refer to it."""
@@ -76,7 +75,7 @@ def _read(file: SignalFile, row: Row) -> Placed:
     stated, found = row.recording.source_rate, signal.sample_rate
     if not stated and not found:
         raise UserError(f"{file.path} does not tell its rate. Fill in sample_rate, in Hz.")
-    if stated and found and abs(found / stated - 1) > RATE_TOLERANCE:
+    if signal.contradicts(stated):
         how = "is named as a CWRU record taken at" if signal.rpm else "states"
         raise UserError(
             f"sample_rate is {stated:g}, but {file.path} {how} {found:g} Hz. Correct the one "

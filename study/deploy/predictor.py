@@ -18,7 +18,6 @@ from study.training.restore import best_model
 from study.training.signals import centred
 
 BATCH = 64
-RATE_TOLERANCE = 0.01
 
 
 @dataclass(frozen=True)
@@ -125,7 +124,7 @@ class Predictor:
 
 def _rate(path: Path, signal: Signal, facts: Facts) -> float:
     told, given = signal.sample_rate, facts.sample_rate
-    if told and given and abs(told / given - 1) > RATE_TOLERANCE:
+    if signal.contradicts(given):
         raise UserError(f"{path} was sampled at {told:g} Hz, not at --sample-rate {given:g}.")
     if not (rate := given or told):
         raise UserError(f"{path} does not tell its sample rate. Give it with --sample-rate.")

@@ -13,7 +13,6 @@ from plotly.offline import get_plotlyjs
 
 from study.analysis.audit import audit_summary
 from study.analysis.entries import Entry, trials_of
-from study.analysis.leaderboard import protocol_label
 from study.analysis.trials import cause
 from study.report import board, words
 from study.report.charts.catalogue import CHARTS
@@ -63,7 +62,6 @@ def page(studies: Sequence[Results], leaderboard: pd.DataFrame, quick: bool) -> 
         costs=COSTS,
         board=board,
         words=words,
-        protocol_label=protocol_label,
         audit_summary=audit_summary,
         failures=_failures,
         best_trials=_best_trials,

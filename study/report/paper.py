@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from study.analysis.leaderboard import protocol_label
 from study.report import board, words
 from study.report.charts.catalogue import CHARTS
 from study.report.charts.spec import styles_for
@@ -58,7 +57,7 @@ def _leaderboard(group: board.Group) -> Table:
     entries = [entry for entry in results.entries if entry.sensor == group.sensor]
     caption = [
         f"Study {results.title}, sensor {group.sensor}, protocol "
-        f"{protocol_label(results.manifest)}: {results.metric_name} in percent.",
+        f"{results.manifest.settings.protocol_label}: {results.metric_name} in percent.",
         *_warnings(results),
         words.ranking(results),
         words.uncertainty(results),
@@ -85,7 +84,7 @@ def _figures(studies: Sequence[Results]) -> Iterator[tuple[str, str, dict[str, b
         stem = re.sub("[^A-Za-z0-9]+", "-", stem)[-60:].strip("-")
         stem += f"-{number}" * (stem.lower() in used or not stem)
         used.add(stem.lower())
-        about = [group.sensor, f"protocol {protocol_label(results.manifest)}"]
+        about = [group.sensor, f"protocol {results.manifest.settings.protocol_label}"]
         about += [tag.upper() for tag, _ in words.warnings(results)]
         choice = {"sensor": group.sensor, "score": "overall", "cost": "train_seconds"}
         for name in FIGURES:

@@ -5,7 +5,7 @@ from pathlib import Path
 from study.errors import UserError, suggestion
 from study.models import registry
 from study.models.base import Network
-from study.store.cache import cache_folder
+from study.store.cache import model_file
 from study.store.folder import Study
 from study.store.records import Cell, Final
 from study.training.models import build, from_bytes
@@ -18,7 +18,7 @@ def architecture_of(cell: Cell, file: Path | None = None) -> Architecture:
         if cell.architecture not in registry.names():
             raise UserError(f"This version has no architecture {cell.architecture}.")
         return Architecture(cell.architecture)
-    path = file or cache_folder("architectures") / f"{cell.source}.py"
+    path = file or model_file(cell.source)
     if path.is_file():
         architecture = Architecture(cell.architecture, path.read_bytes())
         if architecture.checksum == cell.source:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from study.ranks import below
+
 _FLOOR = 1e-7
 
 
@@ -14,9 +16,8 @@ class Scores(NamedTuple):
 
 
 def _auroc(values: np.ndarray, positive: np.ndarray) -> float:
-    negatives = np.sort(values[~positive])
-    below = sum(np.searchsorted(negatives, values[positive], side) for side in ("left", "right"))
-    return float(np.mean(below) / (2 * len(negatives)))
+    negatives = values[~positive]
+    return float(below(values[positive], negatives).mean() / len(negatives))
 
 
 def scores(probabilities: np.ndarray, target: np.ndarray) -> Scores:

@@ -23,6 +23,7 @@ SUFFIXES = {
     **dict.fromkeys((".parquet", ".pq"), binary.parquet),
     ".tdms": binary.tdms,
 }
+RATE_TOLERANCE = 0.01
 LONG = 64
 """Shorter series, such as a few settings, are not taken for the signal."""
 
@@ -34,6 +35,10 @@ class Signal:
     sample_rate: float | None = None
     rpm: float | None = None
     """The nominal speed, which only a CWRU record tells."""
+
+    def contradicts(self, rate: float | None) -> bool:
+        """Whether the file states another rate than the one that the user gives."""
+        return bool(rate and self.sample_rate and abs(self.sample_rate / rate - 1) > RATE_TOLERANCE)
 
 
 def read_signal(path: Path | str, signal: str | None = None, sensor: str | None = None) -> Signal:

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 from llvmlite import ir
 
-BIT, INT32, INT = ir.IntType(1), ir.IntType(32), ir.IntType(64)
+INT32, INT = ir.IntType(32), ir.IntType(64)
 FLOAT, DOUBLE, ADDRESS = ir.FloatType(), ir.DoubleType(), ir.PointerType()
 
 V = TypeVar("V", bound="Value")
