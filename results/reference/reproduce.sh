@@ -34,7 +34,8 @@ case $name in
   unseen-bearing) options=(--config unseen-bearing --set folds=6) ;;
   # For these three DATA is a manifest; docs/results.md describes it.
   hit-sm-unseen-size) options=("${rig[@]}") ;;
-  hit-sm-time | hit-sm-load) options=(--arch "wdcnn,swdcnn-rf,serconv,envelope-rf" --set protocol="${name##*-}") ;;
+  hit-sm-time | hit-sm-load) options=(--arch "wdcnn,swdcnn-rf,serconv,envelope-rf" --set protocol="${name##*-}"
+    --set finals=4) ;;
   *) echo "There is no study $name." >&2 && exit 2 ;;
 esac
 

@@ -1,4 +1,4 @@
-description: Every architecture on both CWRU sensors, with narrow block networks; minutes on a CPU
+description: Every architecture on each sensor, with narrow block networks; minutes on a CPU
 architectures: [serconv, resconv, osaconv, csaconv, md-daconv, wdcnn, cnn-resnest, swdcnn,
                 swdcnn-rf, envelope-rf, ordernet]
 skip_unfit: true
