@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from study.api import Arrays, Results, open_study, run_study
-    from study.errors import UserError
+    from study.core.errors import UserError
 
 __all__ = ["Arrays", "Results", "UserError", "open_study", "run_study"]
 

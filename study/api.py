@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from study.config import IN_MEMORY
-from study.config_file import resolve
-from study.data.dataset import Dataset
-from study.errors import UserError
+from study.core.dataset import Dataset
+from study.core.errors import UserError
+from study.settings.files import resolve
+from study.settings.sections import IN_MEMORY
 from study.store.folder import Study
 
 if TYPE_CHECKING:
@@ -93,7 +93,8 @@ def run_study(
     from study.data import load
     from study.pipeline import execute
     from study.plan import make_plan
-    from study.terminal import Terminal
+    from study.terminal.console import Terminal
+    from study.terminal.plan import introduce
 
     began = time.monotonic()
     given = {"data": IN_MEMORY if isinstance(data, Arrays) else data, "architectures": arch}
@@ -106,7 +107,7 @@ def run_study(
         return load.load(resolved, terminal.say)
 
     plan = make_plan(resolved, dataset)
-    terminal.introduce(plan)
+    introduce(terminal, plan)
     folder = Path(out).expanduser() if out else plan.default_folder()
     address = "auto" if cluster is True else cluster or None
     outcome = execute(plan, folder.absolute(), address, terminal, began)

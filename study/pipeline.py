@@ -8,7 +8,7 @@ from pathlib import Path
 from signal import SIGINT
 from typing import TYPE_CHECKING
 
-from study.errors import UserError
+from study.core.errors import UserError
 from study.interrupts import Interrupts, interruptible
 from study.plan import Plan
 from study.refresh import Refresher
@@ -17,23 +17,19 @@ from study.store.cache import model_file
 from study.store.files import write_atomically
 from study.store.folder import Study
 from study.store.writer import Writer, open_for_writing
-from study.terminal import Terminal
+from study.terminal.console import Terminal
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from study.report.results import Results
 
 
 @dataclass(frozen=True)
 class Outcome:
     study: Study
+    results: "Results"
     report: Path
     signal: int | None
     """The signal that stopped the study early, if one did."""
-
-    def leaderboard(self) -> "pd.DataFrame":
-        from study.analysis.leaderboard import leaderboard
-
-        return leaderboard(self.study)
 
     def problem(self) -> str | None:
         """What went wrong, if a model raised or a cell has no result. One divergence is neither."""
@@ -67,15 +63,14 @@ def execute(
             if not schedule.finished or _may_move(study):
                 _work(schedule, plan, cluster, terminal, interrupts, trainer)
             _conclude(study, schedule)
-            return Outcome(study, _report(study), None)
+            return _reported(study, None)
         except KeyboardInterrupt:
             study.update(state="partial")
         except UserError:
             study.update(state="partial")
             raise
         # The interrupt may have come between a record's write and its entry in memory.
-        stored = Study(folder)
-        return Outcome(stored, _report(stored, quick=True), interrupts.number or SIGINT)
+        return _reported(Study(folder), interrupts.number or SIGINT)
 
 
 @contextmanager
@@ -88,10 +83,13 @@ def _disk() -> Iterator[None]:
         ) from error
 
 
-def _report(study: Study, quick: bool = False) -> Path:
-    from study.report.build import write_report
+def _reported(study: Study, signal: int | None) -> Outcome:
+    from study.report.build import write_single
+    from study.report.results import Results
 
-    return write_report(study, quick)
+    results = Results(study)
+    report = write_single(results, study.path, quick=signal is not None)
+    return Outcome(study, results, report, signal)
 
 
 def keep_own_models(plan: Plan) -> None:

@@ -9,16 +9,15 @@ from pathlib import Path
 
 import numpy as np
 
-from study.config import Settings
+from study.core.dataset import Dataset
 from study.data.audit import audit
-from study.data.dataset import Dataset
-from study.data.splits import Fold, divide
-from study.errors import UserError
+from study.data.splits import divide
 from study.search.cell import CellPlan
-from study.search.entries import Entry, entries
-from study.search.spaces import defaults
+from study.search.entries import entries
+from study.search.planning import planned_cell, try_models, usable_entries
+from study.settings.sections import Settings
 from study.store.files import digest
-from study.store.records import Cell, DataInfo, Manifest
+from study.store.records import DataInfo, Manifest
 from study.store.writer import Spans
 from study.training.spec import task_of
 
@@ -77,7 +76,7 @@ def make_plan(settings: Settings, load: Callable[[], Dataset]) -> Plan:
     dataset = load()
     info = dataset.info
     division = divide(info, settings)
-    usable, notes = _usable(listed, info, settings.skip_unfit)
+    usable, notes = usable_entries(listed, info, settings.skip_unfit)
     overlaps, spans = audit(info, division.folds, settings.window)
     pairs = [(entry, fold) for entry in usable for fold in division.folds]
     manifest = Manifest(
@@ -85,7 +84,7 @@ def make_plan(settings: Settings, load: Callable[[], Dataset]) -> Plan:
         settings=settings,
         data=info,
         labels=division.labels,
-        cells=tuple(_cell(entry, fold, settings) for entry, fold in pairs),
+        cells=tuple(planned_cell(entry, fold, settings) for entry, fold in pairs),
         audit=overlaps,
         notes=(*division.notes, *notes),
         versions=_versions(),
@@ -94,50 +93,8 @@ def make_plan(settings: Settings, load: Callable[[], Dataset]) -> Plan:
         CellPlan(cell, entry, fold, task_of(manifest, fold.sensor))
         for cell, (entry, fold) in zip(manifest.cells, pairs, strict=True)
     )
-    _try_own_models(cells)
+    try_models(cells)
     return Plan(dataset, manifest, cells, spans)
-
-
-def _usable(listed: list[Entry], info: DataInfo, skip: bool) -> tuple[list[Entry], list[str]]:
-    columns = {"rpm": "rpm", "geometry": "bpfi, bpfo, bsf and ftf"}
-    usable, notes = [], []
-    for entry in listed:
-        lacking = [n for n in entry.needs if any(getattr(r, n) is None for r in info.recordings)]
-        reason = f"needs {' and '.join(columns[need] for need in lacking)} for every recording"
-        if not lacking:
-            usable.append(entry)
-        elif not skip:
-            raise UserError(f"{entry.name} {reason}. Add the columns to the manifest.")
-        else:
-            notes.append(f"{entry.name} is left out: it {reason}.")
-    if all(entry.reference for entry in usable) and notes:
-        raise UserError(f"No architecture is left to train. {' '.join(notes)}")
-    if info.source == "cwru":
-        notes += [entry.cwru_note for entry in usable if entry.cwru_note]
-    return usable, notes
-
-
-def _cell(entry: Entry, fold: Fold, settings: Settings) -> Cell:
-    searched = any(dimension.searched for dimension in entry.space.values())
-    return Cell(
-        architecture=entry.name,
-        sensor=fold.sensor,
-        fold=fold.name,
-        fingerprint=entry.fingerprint(),
-        space=entry.dumped_space(),
-        trials=settings.trials if searched else 1,
-        finals=settings.finals * len(fold.finals),
-        reference=entry.reference,
-        source=entry.architecture.checksum,
-    )
-
-
-def _try_own_models(cells: tuple[CellPlan, ...]) -> None:
-    own = {(c.entry.name, c.task): c.entry for c in cells if c.entry.architecture.source}
-    for (_, task), entry in own.items():
-        from study.training.models import rehearse
-
-        rehearse(entry.architecture, task, defaults(entry.space))
 
 
 def _versions() -> dict[str, str]:

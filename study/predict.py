@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from study.errors import exit_on_user_error
+from study.core.errors import exit_on_user_error
 
 POSITIVE = click.FloatRange(0, 1e9, min_open=True)
 

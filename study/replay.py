@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from study.errors import UserError, exit_on_user_error
+from study.core.errors import UserError, exit_on_user_error
 
 if TYPE_CHECKING:
     from study.store.records import Trial
@@ -19,11 +19,11 @@ def replay(
     """The stored trial, and the same one trained again for as many epochs."""
     import torch
 
-    from study.config import IN_MEMORY
-    from study.config_file import with_data
     from study.data.load import load
     from study.data.splits import divide
     from study.plan import identity
+    from study.settings.files import with_data
+    from study.settings.sections import IN_MEMORY
     from study.store.folder import Study
     from study.store.records import Trial
     from study.training.restore import architecture_of

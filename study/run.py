@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from study.errors import exit_on_user_error
+from study.core.errors import exit_on_user_error
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
@@ -50,10 +50,11 @@ def main(
         if listing:
             _list()
             return
-        from study.config_file import parse_assignment, resolve
         from study.data.load import NotDownloaded, load
         from study.plan import make_plan
-        from study.terminal import Terminal
+        from study.settings.files import parse_assignment, resolve
+        from study.terminal.console import Terminal
+        from study.terminal.plan import detail, introduce
 
         flags |= {"architectures": ",".join(arch) or None, "sensors": ",".join(sensors) or None}
         given = {key: value for key, value in flags.items() if value is not None}
@@ -68,10 +69,10 @@ def main(
             )
             return
         folder = out.expanduser() if out else plan.default_folder()
-        terminal.introduce(plan)
+        introduce(terminal, plan)
         terminal.say(f"Folder: {folder}")
         if dry_run:
-            terminal.detail(plan)
+            detail(terminal, plan)
             return
         from study.pipeline import execute
 
@@ -80,16 +81,18 @@ def main(
             command = shlex.join(["python", "-m", "study.run", *sys.argv[1:]])
             terminal.say(f"Stopped. Partial report: {outcome.report}\nTo resume: {command}")
             sys.exit(128 + outcome.signal)
-        terminal.ranking(outcome.leaderboard(), settings.metric, plan.manifest.data.source)
+        from study.terminal.ranking import show_ranking
+
+        show_ranking(terminal, outcome.results)
         terminal.say(f"Report: {outcome.report}")
         if problem := outcome.problem():
             sys.exit(problem)
 
 
 def _list() -> None:
-    from study.config_file import preset_names, resolve
     from study.models.registry import names
     from study.search.entries import built_in
+    from study.settings.files import preset_names, resolve
 
     sections = {
         "Presets": [(name, resolve(name).description) for name in preset_names()],

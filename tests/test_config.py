@@ -1,8 +1,8 @@
 import pytest
 
-from study.config_file import parse_assignment, preset_names, resolve
-from study.errors import UserError
+from study.core.errors import UserError
 from study.search.entries import entries
+from study.settings.files import parse_assignment, preset_names, resolve
 
 
 def from_text(folder, text, encoding="utf-8"):

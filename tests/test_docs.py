@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from study.config import Settings
+from study.settings.sections import Settings
 from tests.tiny import ROOT
 
 

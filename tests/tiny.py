@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from study.config_file import resolve
 from study.data.load import from_arrays
 from study.plan import make_plan
+from study.settings.files import resolve
 
 ROOT = Path(__file__).parents[1]
 TINY = {

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from study.ranks import below
+from study.core.ranks import below
 
 Tally = dict[str, np.ndarray]
 

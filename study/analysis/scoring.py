@@ -9,7 +9,7 @@ import numpy as np
 from study.analysis.entries import ADAPTED, CHANCE, Entry, unscored_entries
 from study.analysis.intervals import Estimate, mean_of
 from study.analysis.metrics import Tally, added, decisions, measures, tally
-from study.errors import UserError
+from study.core.errors import UserError
 from study.store.folder import Predictions, Study
 from study.store.records import Final, Suite
 

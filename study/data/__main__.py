@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from study.errors import UserError, exit_on_user_error, suggestion
+from study.core.errors import UserError, exit_on_user_error, suggestion
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -18,10 +18,10 @@ def main() -> None:
 @click.option("--mirror", metavar="URL", help="A server that has the files as URL/105.mat.")
 def fetch(records: tuple[int, ...], everything: bool, mirror: str | None) -> None:
     """Download RECORDS by number, or else the 40 of the default task, into the cache."""
-    from study.config import Settings
-    from study.data.catalogue import catalogue
-    from study.data.cwru import downloaded
-    from study.data.selection import select
+    from study.settings.sections import Settings
+    from study.sources.cwru.catalogue import catalogue
+    from study.sources.cwru.folder import downloaded
+    from study.sources.cwru.selection import select
 
     with exit_on_user_error():
         known = catalogue()

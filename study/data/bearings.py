@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from study.config import Labels
+from study.core.errors import UserError
 from study.data.targets import class_of
 from study.data.windows import Channels
-from study.errors import UserError
+from study.settings.sections import Labels
 from study.store.records import DataInfo, Recording
 
 Sides = Mapping[str, str]

@@ -1,26 +1,21 @@
 """What a folder or a manifest holds, and which protocols it allows."""
 
-import csv
-import io
-import os
-import shlex
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from study.config import Settings
-from study.data.catalogue import catalogue
-from study.data.cwru import Say, copy_remarks
+from study.core.errors import UserError
 from study.data.load import MANIFEST_SUFFIXES, load
-from study.data.own import load_manifest
 from study.data.problems import protocol_problems, refuse
-from study.data.readers import SUFFIXES, read_signal
-from study.data.scan import Found, best_copies, files_under, scan
-from study.errors import UserError
+from study.settings.sections import Settings
+from study.sources.cwru.catalogue import catalogue
+from study.sources.cwru.folder import Say, copy_remarks
+from study.sources.cwru.scan import Found, best_copies, scan
+from study.sources.own.files import load_manifest
+from study.sources.own.template import write_manifest
 from study.store.records import DataInfo, Recording
 
 PROTOCOLS = ("time", "random", "load", "bearing")
-TEMPLATE = ("path", "label", "sample_rate", "sensor", "signal", "bearing", "condition", "rpm")
 
 
 def check(source: str, window: int, out: Path | None, say: Say) -> None:
@@ -134,52 +129,3 @@ def _few(words: Sequence[str], shown: int = 5) -> str:
     distinct = list(dict.fromkeys(words))
     more = f" and {len(distinct) - shown} more" if len(distinct) > shown else ""
     return ", ".join(distinct[:shown]) + more or "-"
-
-
-def write_manifest(folder: Path, out: Path, say: Say) -> None:
-    """List the folder's signal files, labelled by their class folder. Nothing is overwritten."""
-    if out.exists():
-        raise UserError(f"{out} exists already, and is never overwritten. Choose another --out.")
-    text, labels = io.StringIO(), Counter[str]()
-    writer = csv.DictWriter(text, TEMPLATE, lineterminator="\n")
-    writer.writeheader()
-    for path in files_under(folder):
-        if path.suffix.lower() not in SUFFIXES or path.stem.lower().startswith(
-            ("readme", "manifest")
-        ):
-            continue
-        *folders, _ = path.relative_to(folder).parts
-        rate, label = None, folders[0] if folders else ""
-        try:
-            rate = read_signal(path).sample_rate
-        except UserError as error:
-            say(str(error))
-        relative = os.path.relpath(
-            folder.resolve() / path.relative_to(folder), out.resolve().parent
-        )
-        writer.writerow(
-            {
-                # A spreadsheet would run a cell that starts like a formula.
-                "path": relative
-                if relative[0].isalnum() or relative[0] in "./"
-                else f"./{relative}",
-                "label": f"'{label}" if label.startswith(tuple("=+-@")) else label,
-                "sample_rate": f"{rate:.10g}" if rate else "",
-            }
-        )
-        labels[label] += 1
-    if not labels:
-        raise UserError(f"{folder} holds no CWRU record and no {', '.join(SUFFIXES)} file.")
-    try:
-        with out.open("xb") as file:
-            file.write(text.getvalue().encode(errors="replace"))
-    except OSError as error:
-        raise UserError(
-            f"Cannot write {out}: {error.strerror}. Choose a place with --out."
-        ) from error
-    counts = ", ".join(f"{label or 'no label'} ({count})" for label, count in labels.items())
-    say(f"Wrote {out} with {labels.total()} files: {counts}.")
-    say(
-        "Fill in label and sample_rate where they are empty, and then run:\n"
-        f"python -m study.data check {shlex.quote(str(out))}"
-    )

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from study.config import Settings
-from study.data.arrays import from_arrays
-from study.data.cwru import NotDownloaded, Say, downloaded, load_folder
-from study.data.dataset import Dataset
-from study.data.own import load_manifest
+from study.core.dataset import Dataset
+from study.core.errors import UserError
 from study.data.problems import protocol_problems, refuse
-from study.data.selection import select
-from study.data.simulation import load_simulated
-from study.errors import UserError
+from study.settings.sections import Settings
+from study.sources.cwru.folder import NotDownloaded, Say, downloaded, load_folder
+from study.sources.cwru.selection import select
+from study.sources.own.arrays import from_arrays
+from study.sources.own.files import load_manifest
+from study.sources.simulated import load_simulated
 
 __all__ = ["NotDownloaded", "from_arrays", "load"]
 MANIFEST_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm")

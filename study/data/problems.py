@@ -3,9 +3,9 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
-from study.config import Settings
+from study.core.errors import UserError
 from study.data.splits import divide
-from study.errors import UserError
+from study.settings.sections import Settings
 from study.store.records import DataInfo, Recording
 
 SHOWN = 50

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from study.config import POOLED, Settings
+from study.core.errors import UserError, suggestion
 from study.data.windows import Channels
-from study.errors import UserError, suggestion
+from study.settings.sections import POOLED, Settings
 from study.store.records import DataInfo
 
 

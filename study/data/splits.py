@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from study.config import Settings
+from study.core.errors import UserError
 from study.data.bearings import Bearings
 from study.data.sensors import chosen_sensors, inputs_of, sensors_behind, spelled
 from study.data.targets import class_of, label_names
 from study.data.windows import Channels, Cutter, Stretch, Windows
-from study.errors import UserError
+from study.settings.sections import Settings
 from study.store.files import derive_seed
 from study.store.records import DataInfo, Suite
 

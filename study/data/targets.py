@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from study.config import Labels
-from study.errors import UserError
+from study.core.errors import UserError
+from study.settings.sections import Labels
 from study.store.records import FLAGS, Recording
 
 MAX_CLASSES = 1000

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from study.config import Settings
+from study.core.errors import UserError
 from study.data.targets import context_of, target_of
-from study.errors import UserError
+from study.settings.sections import Settings
 from study.store.records import DataInfo
 
 Channels = tuple[int, ...]

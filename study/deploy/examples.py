@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from study.core.task import Task
 from study.data.targets import context_of
-from study.models.task import Task
 from study.store.folder import Study
 
 MOST = 64

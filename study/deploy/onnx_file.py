@@ -14,11 +14,11 @@ import onnxruntime
 import torch
 from torch import Tensor, nn
 
+from study.core.errors import UserError
+from study.core.task import CONTEXT
 from study.deploy.examples import examples
-from study.errors import UserError
 from study.models.base import Network
 from study.models.own import Estimator
-from study.models.task import CONTEXT
 from study.store.files import write_atomically
 from study.store.folder import Study
 from study.store.records import FORMAT, Cell

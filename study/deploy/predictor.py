@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from study.config import POOLED
-from study.data.readers import Signal, open_signals
-from study.data.resample import resampled_blocks, resampled_length
+from study.core.errors import UserError
 from study.data.targets import context_of
 from study.deploy.examples import examples
-from study.errors import UserError
+from study.settings.sections import POOLED
+from study.signals.readers import Signal, open_signals
+from study.signals.resample import resampled_blocks, resampled_length
 from study.store.folder import Study
 from study.training.restore import best_model
 from study.training.signals import centred

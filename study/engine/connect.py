@@ -20,7 +20,7 @@ from ray._private.utils import get_num_cpus, read_ray_address
 from ray._raylet import AuthenticationTokenLoader
 from ray.exceptions import AuthenticationError
 
-from study.errors import UserError
+from study.core.errors import UserError
 
 AUTO = "auto"
 DEFAULT_PORT = 6379

@@ -16,10 +16,10 @@ from ray.tune.experiment import Trial
 from ray.tune.schedulers import FIFOScheduler
 from ray.tune.search import SearchAlgorithm
 
+from study.core.errors import UserError
 from study.engine import worker
 from study.engine.controller import Controller, WorkerTrial
 from study.engine.nodes import ACCELERATOR, UNNAMED_GPU
-from study.errors import UserError
 from study.search.cell import Job
 from study.search.schedule import Schedule, Seat
 

@@ -8,9 +8,9 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from study.config import Settings
+from study.core.errors import UserError
 from study.engine.worker import installed, mismatch
-from study.errors import UserError
+from study.settings.sections import Settings
 
 ACCELERATOR = "accelerator_type:"
 UNNAMED_GPU = "gpu"

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from study.core.task import Task
 from study.models.forest import Forest
-from study.models.task import Task
 
 
 class Network(nn.Module):

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from torch import Tensor, nn
 
+from study.core.task import Task
 from study.models.base import Network
 from study.models.geometry import Pair
 from study.models.layers import Conv, Dense, Dropout, require_window, scaled
 from study.models.signals import SignalNetwork
-from study.models.task import Task
 
 CHANNELS = (64, 128, 256, 512)
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from study.core.task import Task
 from study.models import spectra
-from study.models.task import Task
 
 EVIDENCE = ("inner", "outer", "ball", "cage", "shaft", "rhythm", "impulses", "bursts", "level")
 """Natural logarithms. All but `level` are near 0 for steady noise, and ignore the gain."""

@@ -14,10 +14,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from study.errors import UserError
+from study.core.errors import UserError
+from study.core.task import Task
 from study.models.base import Network
 from study.models.forest import Forest
-from study.models.task import Task
 from study.store.records import Value
 
 MAX_SOURCE_BYTES = 1_000_000

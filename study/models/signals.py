@@ -4,10 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from study.core.task import Task
 from study.models import spectra
 from study.models.base import Network
 from study.models.layers import as_map
-from study.models.task import Task
 
 
 def with_spectrum(windows: Tensor) -> Tensor:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from study.errors import UserError, exit_on_user_error
+from study.core.errors import UserError, exit_on_user_error
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})

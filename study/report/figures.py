@@ -2,7 +2,7 @@
 
 from plotly.graph_objects import Figure
 
-from study.errors import UserError, suggestion
+from study.core.errors import UserError, suggestion
 from study.report.charts.catalogue import CHARTS
 from study.report.charts.scores import COSTS
 from study.report.charts.spec import styles_for, text

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from study.config import Settings
+from study.core.task import Task
 from study.data.splits import Fold
-from study.models.task import Task
 from study.search.entries import Entry
 from study.search.pruning import Rungs, rung_epochs
 from study.search.sampler import Sampler
+from study.settings.sections import Settings
 from study.store.files import derive_seed
 from study.store.folder import Study
 from study.store.records import Cell, Final, Trial

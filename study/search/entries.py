@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 
-from study.config import Settings
-from study.config_file import read_yaml
-from study.errors import UserError, suggestion
+from study.core.errors import UserError, suggestion
 from study.models import registry
 from study.search.spaces import Space, parse_space
+from study.settings.files import read_yaml
+from study.settings.sections import Settings
 from study.store.files import digest
 from study.training.spec import OPTIMISER_SPACE, Architecture
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 from itertools import count
 from typing import Any, NamedTuple
 
-from study.config import Settings
 from study.search.cell import CellPlan, CellWork, Job
 from study.search.journal import Journal
+from study.settings.sections import Settings
 from study.store.records import Final, Trial
 from study.store.writer import Writer
 from study.training.spec import Progress, Spec
@@ -46,7 +46,7 @@ class Schedule:
         self.results_at_start = len(study.trials), len(study.finals)
         self._deadline = deadline
         self._retries: list[Job] = []
-        self._trial_numbers = count(max((trial.trial for trial in study.trials), default=-1) + 1)
+        self._trial_numbers = count(study.first_free_trial())
         self._journal = Journal(study)
         self._round = min((work.started for work in self.cells if work.open_trials), default=0)
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from study.errors import UserError, suggestion
+from study.core.errors import UserError, suggestion
 from study.store.records import Value
 
 MAX_CHOICES = 1000

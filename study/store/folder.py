@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 from pydantic import ValidationError
 
-from study.errors import UserError
+from study.core.errors import UserError
 from study.store.files import digest, read_arrays, whole_lines
 from study.store.records import FORMAT, Cell, Final, Manifest, Run, Trial
 
@@ -71,6 +71,10 @@ class Study:
         else:
             self.finals.append(run)
             self._finals_by_trial[run.trial][run.split, run.repeat] = run
+
+    def first_free_trial(self) -> int:
+        """A number above every trial that either log mentions, though the other may be cut."""
+        return max((run.trial for run in (*self.trials, *self.finals)), default=-1) + 1
 
     def trials_of(self, cell: Cell) -> list[Trial]:
         return self._trials_by_cell[cell.key]

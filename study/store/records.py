@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from study.config import Settings
+from study.settings.sections import Settings
 
 FORMAT = 1
 
@@ -151,6 +151,8 @@ class Run(Record):
     threads: int = 1
     diverged: bool = False
     error: str | None = None
+    log: str | None = None
+    """The end of what the model printed while it ran."""
 
 
 class Trial(Run):

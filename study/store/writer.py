@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from study.errors import UserError
+from study.core.errors import UserError
 from study.store.files import (
     append_line,
     digest,

@@ -7,10 +7,10 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from study.errors import UserError
+from study.core.errors import UserError
+from study.core.task import Task
 from study.models import registry
 from study.models.base import Network
-from study.models.task import Task
 from study.store.records import Value
 from study.training.spec import OPTIMISER_SPACE, Architecture
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from study.errors import UserError, suggestion
+from study.core.errors import UserError, suggestion
 from study.models import registry
 from study.models.base import Network
 from study.store.cache import model_file

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from study.ranks import below
+from study.core.ranks import below
 
 _FLOOR = 1e-7
 

@@ -4,9 +4,9 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from study.config import Settings
+from study.core.task import Task
 from study.data.splits import Split
-from study.models.task import Task
+from study.settings.sections import Settings
 from study.store.folder import Predictions
 from study.store.records import Manifest, Value
 

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from study.config import Settings
+from study.settings.sections import Settings
 from study.store.folder import Predictions, Study
 from study.store.records import (
     FLAGS,

@@ -5,7 +5,7 @@ from sklearn.metrics import roc_auc_score
 
 from study.analysis.comparisons import TIED, comparisons
 from study.analysis.leaderboard import leaderboard
-from study.errors import UserError
+from study.core.errors import UserError
 from study.report.results import Results
 from study.store.folder import FINALS, Study
 from study.store.writer import open_for_writing

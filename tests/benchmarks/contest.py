@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from study.config_file import resolve
 from study.data.load import load
 from study.data.splits import divide
+from study.settings.files import resolve
 from study.store.folder import Study
 from study.training.signals import Signals
 

@@ -11,7 +11,7 @@ import numpy as np
 LOAD = """
 import re, sys, time
 started = time.perf_counter()
-from study.config import Settings
+from study.settings.sections import Settings
 from study.data.load import load
 dataset = load(Settings(data=sys.argv[1]))
 seconds = time.perf_counter() - started

@@ -9,7 +9,7 @@ import ray
 
 import tests.fakes
 from study.pipeline import execute
-from study.terminal import Terminal
+from study.terminal.console import Terminal
 from tests.tiny import tiny_plan
 
 

@@ -14,9 +14,9 @@ import click
 import torch
 from torch.nn import functional as F
 
+from study.core.task import CONTEXT, Task
 from study.models import registry
 from study.models.cpu.machine import warm_up
-from study.models.task import CONTEXT, Task
 from tests.benchmarks import plain_models
 
 BATCH, WINDOW, CLASSES = 64, 2048, 10

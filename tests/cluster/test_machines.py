@@ -31,7 +31,7 @@ def test_a_study_on_machines_that_share_nothing(tmp_path):
         assert "token" in refusal("--cluster", cluster.address, env={"RAY_AUTH_TOKEN": "wrong"})
 
         first = cluster.add_worker(hidden=[tmp_path])
-        assert first.run(sys.executable, "-c", "import study.config", check=False)[0]
+        assert first.run(sys.executable, "-c", "import study.settings.sections", check=False)[0]
         words = (*study, "--cluster", cluster.address, "--trials=40")
         driver = head.start(*words, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         wait_for(lambda: logged(out) or driver.poll() is not None)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.io import savemat
 
-from study.config import Settings
-from study.data.catalogue import catalogue
-from study.data.selection import select
+from study.settings.sections import Settings
+from study.sources.cwru.catalogue import catalogue
+from study.sources.cwru.selection import select
 
 
 def noise(seed, length=3000):

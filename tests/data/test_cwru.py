@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy.io import loadmat, savemat
 
-from study.config import Settings
-from study.data import prepared
-from study.data.catalogue import catalogue
+from study.core.errors import UserError
 from study.data.load import load
-from study.data.resample import resample
-from study.errors import UserError
+from study.settings.sections import Settings
+from study.signals import prepared
+from study.signals.resample import resample
+from study.sources.cwru.catalogue import catalogue
 from tests.data.records import noise, write_record, write_task
 
 
@@ -133,7 +133,8 @@ def test_an_unusable_cache_names_the_variable(folder, monkeypatch):
 
 def test_a_cached_data_set_needs_no_heavy_import(folder):
     code = (
-        "import sys; from study.config import Settings; from study.data.load import load\n"
+        "import sys; from study.settings.sections import Settings\n"
+        "from study.data.load import load\n"
         "load(Settings(data=sys.argv[1], conditions='0,1'))\n"
         "print({'scipy', 'pandas', 'requests', 'torch'} & set(sys.modules))"
     )

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from study.data.readers import delimited, read_signal
-from study.errors import UserError
+from study.core.errors import UserError
+from study.signals.readers import delimited, read_signal
 from tests.data.records import noise
 
 VALUES = np.round(noise(3, 200).astype(float), 5)

@@ -10,12 +10,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from click.testing import CliRunner
 
-from study.config import Settings
-from study.data import download
+from study.core.errors import UserError
 from study.data.__main__ import main
-from study.data.catalogue import catalogue
 from study.data.load import NotDownloaded, load
-from study.errors import UserError
+from study.settings.sections import Settings
+from study.sources.cwru import download
+from study.sources.cwru.catalogue import catalogue
 from tests.data.records import write_task
 
 

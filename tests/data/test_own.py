@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 from scipy.io import savemat, wavfile
 
-from study.config import Settings
+from study.core.errors import UserError
 from study.data.__main__ import main
-from study.data.describe import fault_of, number_of
 from study.data.load import from_arrays, load
-from study.data.resample import resample
-from study.errors import UserError
+from study.settings.sections import Settings
+from study.signals.resample import resample
+from study.sources.own.describe import fault_of, number_of
 from tests.data.records import noise, write_record, write_task
 
 SMALL = {"window": 64}

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat, wavfile
 
-from study.data.readers import file as module
-from study.data.readers import read_signal
-from study.errors import UserError
+from study.core.errors import UserError
+from study.signals.readers import file as module
+from study.signals.readers import read_signal
 from tests.data.records import noise, write_record
 
 A, B = noise(1, 500), noise(2, 500)

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from study.data import resample as module
-from study.data.resample import common_low_pass, resample, resampled_length
-from study.errors import UserError
+from study.core.errors import UserError
+from study.signals import resample as module
+from study.signals.resample import common_low_pass, resample, resampled_length
 from tests.data.records import noise
 
 

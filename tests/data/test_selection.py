@@ -2,10 +2,10 @@ from collections import Counter
 
 import pytest
 
-from study.config import Settings
-from study.data.catalogue import catalogue, identify
-from study.data.selection import select
-from study.errors import UserError
+from study.core.errors import UserError
+from study.settings.sections import Settings
+from study.sources.cwru.catalogue import catalogue, identify
+from study.sources.cwru.selection import select
 
 
 def numbers(entries):

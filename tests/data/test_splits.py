@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from study.config import Settings
+from study.core.errors import UserError
 from study.data.audit import audit, shared_samples, spans_of
 from study.data.load import load
 from study.data.splits import divide
-from study.errors import UserError
+from study.settings.sections import Settings
 from study.store.records import DataInfo, Recording
 
 FAULTS = ("normal", "inner", "outer", "ball")

@@ -10,10 +10,10 @@ from click.testing import CliRunner
 from scipy.io import wavfile
 
 from study import export, predict
+from study.core.task import Task
 from study.deploy.onnx_file import difference, to_onnx
 from study.deploy.predictor import Facts, Predictor
 from study.models import registry
-from study.models.task import Task
 from study.pipeline import keep_own_models
 from study.store.folder import Study
 from study.store.writer import open_for_writing

@@ -7,10 +7,10 @@ import pytest
 import ray
 
 import tests.fakes
+from study.core.errors import UserError
 from study.engine.connect import private_ray
-from study.errors import UserError
 from study.pipeline import execute
-from study.terminal import Terminal
+from study.terminal.console import Terminal
 from study.training.spec import Progress
 from tests.fakes import FakeTrainer
 from tests.tiny import tiny_plan

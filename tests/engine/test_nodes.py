@@ -4,9 +4,9 @@ import pytest
 import ray
 from ray.core.generated.autoscaler_pb2 import ClusterConfig, NodeGroupConfig
 
-from study.config import Settings
+from study.core.errors import UserError
 from study.engine import nodes
-from study.errors import UserError
+from study.settings.sections import Settings
 
 CPU = {"CPU": 8}
 T4 = {"CPU": 4, "GPU": 1, "accelerator_type:T4": 1}

@@ -2,7 +2,7 @@
 
 import torch
 
-from study.models.task import Task
+from study.core.task import Task
 
 BLOCKS = ("serconv", "resconv", "osaconv", "csaconv", "md-daconv")
 NETWORKS = (*BLOCKS, "wdcnn", "cnn-resnest", "swdcnn", "swdcnn-rf", "resnet18")

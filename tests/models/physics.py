@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from study.data.catalogue import GEOMETRY
-from study.data.simulation import Bearing, vibration
-from study.models.task import Task
+from study.core.task import Task
+from study.sources.cwru.catalogue import GEOMETRY
+from study.sources.simulated import Bearing, vibration
 
 FAULTS = ("inner", "outer", "ball")
 FLAGS = Task(12000, 1, FAULTS, 12000, multilabel=True)

@@ -3,8 +3,8 @@ import pytest
 import torch
 from scipy import stats
 
+from study.core.task import Task
 from study.models import registry
-from study.models.task import Task
 from tests.models.physics import (
     FAULTS,
     FLAGS,

@@ -2,10 +2,10 @@ import pytest
 import torch
 from torch.nn import functional
 
-from study.errors import UserError
+from study.core.errors import UserError
+from study.core.task import Task
 from study.models import registry
 from study.models.orders import EVIDENCE, Evidence
-from study.models.task import Task
 from study.training.signals import add_noise
 from tests.models.physics import (
     FAULTS,

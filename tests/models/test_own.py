@@ -1,6 +1,6 @@
 import pytest
 
-from study.errors import UserError
+from study.core.errors import UserError
 from tests.tiny import tiny_plan
 
 MODEL = """

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
+from study.core.task import Task
 from study.models import registry
-from study.models.task import Task
 from tests.models.physics import SHAPES, assert_exports, context_of
 
 PROBES = ("loudness-probe", "top-band-probe")

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from study.analysis.leaderboard import leaderboard
-from study.errors import UserError
+from study.core.errors import UserError
 from study.report.__main__ import main
 from study.report.build import write_report
 from study.report.figures import figures

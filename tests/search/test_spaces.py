@@ -1,8 +1,8 @@
 import pytest
 
-from study.config import Settings
-from study.errors import UserError
+from study.core.errors import UserError
 from study.search.entries import entries
+from study.settings.sections import Settings
 
 
 def entry(**changes):

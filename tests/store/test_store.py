@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from study.errors import UserError
+from study.core.errors import UserError
 from study.store.folder import Predictions, Study
 from study.store.records import Final, Suite, Trial
 from study.store.writer import open_for_writing

@@ -3,10 +3,10 @@
 import torch
 from torch import Tensor
 
+from study.core.task import Task
 from study.models import spectra
 from study.models.base import Network
 from study.models.forest import Forest
-from study.models.task import Task
 
 BAND = (500.0, 6000.0)
 HARMONICS = 5

@@ -2,10 +2,10 @@
 
 from torch import Tensor
 
+from study.core.task import Task
 from study.models import spectra
 from study.models.base import Network
 from study.models.forest import Forest
-from study.models.task import Task
 
 
 class LoudnessProbe(Network):

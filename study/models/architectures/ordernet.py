@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from study.errors import UserError
+from study.core.errors import UserError
+from study.core.task import Task
 from study.models import spectra
 from study.models.base import Network
 from study.models.orders import EVIDENCE, Evidence
-from study.models.task import Task
 
 CUES = (*EVIDENCE, "clear inner", "clear outer", "foreign")
 PRIOR: dict[str, dict[str, float]] = {

@@ -2,10 +2,10 @@
 
 from torch import Tensor, nn
 
+from study.core.task import Task
 from study.models.base import Network
 from study.models.layers import Conv, Dense, Dropout, MaxPool, Mean, require_window, scaled
 from study.models.signals import SignalNetwork
-from study.models.task import Task
 
 
 class BasicBlock(nn.Module):

@@ -4,11 +4,11 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from study.core.task import Task
 from study.models.base import Network
 from study.models.frame import block_network
 from study.models.geometry import Pair
 from study.models.layers import Conv
-from study.models.task import Task
 
 
 class SerConv(nn.Module):

@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from study.core.task import CONTEXT, Task
 from study.models.architectures.swdcnn import SWDCNN
 from study.models.forest import Forest
-from study.models.task import CONTEXT, Task
 
 
 class SWDCNNForest(SWDCNN):

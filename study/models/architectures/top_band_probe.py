@@ -6,10 +6,10 @@ That band shows a recording's anti-aliasing and resampling filters more than its
 import torch
 from torch import Tensor
 
+from study.core.task import Task
 from study.models import spectra
 from study.models.base import Network
 from study.models.forest import Forest
-from study.models.task import Task
 
 TOP = 0.1
 """The band's share of all frequencies: 5.4 to 6 kHz at a rate of 12 kHz."""

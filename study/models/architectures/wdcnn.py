@@ -4,10 +4,10 @@ import math
 
 from torch import nn
 
+from study.core.task import Task
 from study.models.base import Network
 from study.models.layers import Conv, Dense, Dropout, require_window, scaled
 from study.models.signals import SignalNetwork
-from study.models.task import Task
 
 STRIDE = 16
 

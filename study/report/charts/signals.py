@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 
 from study.analysis.spectra import defect_frequencies, envelope_spectrum, spectrum
-from study.config import POOLED
 from study.report.charts.spec import (
     DASHES,
     GREY,
@@ -19,6 +18,7 @@ from study.report.charts.spec import (
     text,
 )
 from study.report.results import Results
+from study.settings.sections import POOLED
 from study.store.folder import EXCERPTS, SPLITS
 from study.store.records import FLAGS, Recording
 

@@ -1,0 +1,1 @@
+"""The words that all layers share: recordings, labels, windows, splits, tasks and errors."""

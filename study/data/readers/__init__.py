@@ -1,5 +1,0 @@
-"""Signal files of every supported format, behind `read_signal`."""
-
-from study.data.readers.file import SUFFIXES, Signal, SignalFile, open_signals, read_signal
-
-__all__ = ["SUFFIXES", "Signal", "SignalFile", "open_signals", "read_signal"]

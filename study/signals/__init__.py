@@ -1,0 +1,1 @@
+"""Reading, resampling and caching signals. Nothing here knows a data set."""

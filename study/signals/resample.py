@@ -1,0 +1,97 @@
+"""Bringing signals to one sample rate, the same way in a study and in prediction."""
+
+from collections.abc import Collection, Iterator
+from fractions import Fraction
+from functools import lru_cache
+
+import numpy as np
+
+from study.core.errors import UserError
+
+BLOCK = 1 << 19
+"""Samples filtered at a time, which bounds the extra memory."""
+MAX_FACTOR = 1000
+STOP_DB = 100
+WIDTH = 0.05
+"""Of each filter's transition band, as a share of the lower rate."""
+CUT_OFF = 0.425
+"""Of the common low-pass, as a share of the lowest rate. Its stop band starts at 0.45, where our
+anti-alias filter and that of CWRU's 12 kHz records begin to fall."""
+
+
+def common_low_pass(source_rates: Collection[float], rate: int) -> float | None:
+    """The cut-off in Hz that hides which rate a recording came from; `None` if all had one."""
+    if len(set(source_rates)) == 1:
+        return None
+    return round(CUT_OFF * min(rate, *source_rates), 3)
+
+
+def resampled_length(length: int, source_rate: float, rate: int) -> int:
+    up, down = _ratio(source_rate, rate)
+    return -(-length * up // down)
+
+
+def resample(
+    samples: np.ndarray, source_rate: float, rate: int, low_pass: float | None = None
+) -> np.ndarray:
+    """The signal as float32 at `rate`, after the low-pass. Pass a study's `DataInfo` values."""
+    if _ratio(source_rate, rate) == (1, 1) and low_pass is None:
+        return np.asarray(samples, np.float32)
+    result = np.empty(resampled_length(len(samples), source_rate, rate), np.float32)
+    done = 0
+    for block in resampled_blocks(samples, source_rate, rate, low_pass):
+        result[done : done + len(block)] = block
+        done += len(block)
+    return result
+
+
+def resampled_blocks(
+    samples: np.ndarray, source_rate: float, rate: int, low_pass: float | None
+) -> Iterator[np.ndarray]:
+    """`resample`, piece by piece. The ends are mirrored, so that an offset causes no step."""
+    up, down = _ratio(source_rate, rate)
+    anti_alias = smoothing = np.ones(1)
+    if up != down:
+        anti_alias = _taps((0.5 - WIDTH / 2) / max(up, down), WIDTH / max(up, down))
+    if low_pass:
+        smoothing = _taps(low_pass / rate, low_pass / rate * WIDTH / CUT_OFF)
+    # Positions count periods of `down` samples in and `up` out, so that blocks stay in phase.
+    margin = len(anti_alias) // (2 * up * down) + len(smoothing) // (2 * up) + 2
+    step = max(BLOCK // max(up, down), margin)
+    total = resampled_length(len(samples), source_rate, rate)
+    for first in range(0, -(-total // up), step):
+        count = min(step * up, total - first * up)
+        block = _mirrored(
+            samples, (first - margin) * down, (first - (-count // up) + margin) * down
+        )
+        if up != down or low_pass:
+            from scipy.signal import oaconvolve, resample_poly
+
+            block = resample_poly(block.astype(np.float64), up, down, window=anti_alias)
+            block = oaconvolve(block, smoothing, mode="same")
+        yield block[margin * up : margin * up + count].astype(np.float32)
+
+
+def _mirrored(samples: np.ndarray, start: int, stop: int) -> np.ndarray:
+    beyond = max(-start, 0), max(stop - len(samples), 0)
+    return np.pad(samples[max(start, 0) : stop], beyond, mode="reflect")
+
+
+def _ratio(source_rate: float, rate: int) -> tuple[int, int]:
+    if not rate / MAX_FACTOR <= source_rate <= rate * MAX_FACTOR:
+        raise UserError(
+            f"Cannot resample {source_rate:g} Hz to {rate} Hz: they differ more than "
+            f"{MAX_FACTOR}-fold. Give sample rates in Hz."
+        )
+    low, high = sorted((source_rate, rate))
+    small, large = Fraction(low / high).limit_denominator(10_000).as_integer_ratio()
+    return (small, large) if rate < source_rate else (large, small)
+
+
+@lru_cache(maxsize=8)
+def _taps(cut_off: float, width: float) -> np.ndarray:
+    """A linear-phase low-pass. Both arguments are shares of the sample rate."""
+    from scipy.signal import firwin, kaiserord
+
+    count, beta = kaiserord(STOP_DB, 2 * width)
+    return firwin(count | 1, 2 * cut_off, window=("kaiser", beta))

@@ -1,0 +1,1 @@
+"""The user's own recordings, from a manifest or from arrays."""

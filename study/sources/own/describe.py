@@ -1,0 +1,137 @@
+"""A user's words about a recording, checked and turned into its description."""
+
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from study.core.errors import UserError
+from study.settings.sections import POOLED
+from study.store.records import Geometry, Recording
+
+DEFAULT_SENSOR = "signal"
+ORDERS = ("bpfi", "bpfo", "bsf", "ftf")
+NAMES = ("label", "sensor", "bearing", "condition")
+
+RANGES = {
+    "sample_rate": (100, 10_000_000, "a rate in Hz, from 100 to 10000000"),
+    "rpm": (1, 1_000_000, "a speed in revolutions per minute"),
+    **dict.fromkeys(ORDERS[:3], (0.1, 100, "a multiple of the shaft speed, not Hz")),
+    "ftf": (0.01, 1, "a multiple of the shaft speed, below 1, not Hz"),
+}
+_FAULT_WORDS = {
+    "normal": "normal|healthy|baseline|undamaged|good|ok|nofault|faultfree",
+    "inner": "inner(race|ring)?|irf?",
+    "outer": "outer(race|ring)?|orf?",
+    "ball": "ball|roller|rolling",
+}
+_OTHER_WORDS = "not|non|no|un|and|cage|combined|compound"
+
+Fields = Mapping[str, str]
+
+
+def fault_of(label: str) -> str | None:
+    """The fault that a label plainly names: `IR007` does, `inner+outer` and `B2` do not."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"(?i)ball.?bearing", "", label)).lower()
+    words = re.findall("[a-z]+", re.sub(r"(no).?(fault)|(fault).(free)", r"\1\2\3\4", spaced))
+    faults = [f for f, usual in _FAULT_WORDS.items() if any(re.fullmatch(usual, w) for w in words)]
+    if len(faults) != 1 or any(re.fullmatch(_OTHER_WORDS, word) for word in words):
+        return None
+    return faults[0]
+
+
+def number_of(text: str, column: str) -> float:
+    """A number as people type it. Where `12,000` has two readings, its range must decide."""
+    low, high, meaning = RANGES[column]
+    bare = re.sub(r"[\s'\u2019]", "", text.lower())
+    kilo = column == "sample_rate" and re.search(r"k(hz|s/s)?$", bare)
+    bare = re.sub(r"(k?(hz|s/s)|k)$" if column == "sample_rate" else r"(rpm|x)$", "", bare)
+    spellings = {bare.replace(",", ".")}
+    for group, point in (",.", ".,"):
+        if re.fullmatch(rf"[1-9]\d{{0,2}}(\{group}\d{{3}})+(\{point}\d+)?", bare):
+            spellings.add(bare.replace(group, "").replace(point, "."))
+    readings = set()
+    for spelling in spellings:
+        with suppress(ValueError):
+            readings.add(round(float(spelling) * (1000 if kilo else 1), 9))
+    fitting = sorted(n for n in readings if low <= n <= high)
+    if column == "rpm" and len(fitting) > 1 and fitting[0] < 10:
+        return fitting[1]  # No nominal speed is 1.797 rpm.
+    if len(fitting) > 1:
+        raise UserError(
+            f"{column} '{text}' may be {fitting[0]:g} or {fitting[1]:g}. Write it without a "
+            "thousands separator, and without exactly three decimals."
+        )
+    if not fitting:
+        raise UserError(f"{column} '{text}' must be {meaning}.")
+    return fitting[0]
+
+
+def harmonised(rows: Sequence[Fields]) -> list[dict[str, str]]:
+    """The rows with one spelling for names that differ only in case or spacing, or as 1 and 1.0."""
+    result = [dict(row) for row in rows]
+    for column in NAMES:
+        groups: dict[str, list[dict[str, str]]] = defaultdict(list)
+        for row in result:
+            if row.get(column):
+                name = " ".join(unicodedata.normalize("NFC", row[column]).split())
+                row[column] = re.sub(r"^(\d+)[.,]0$", r"\1", name)
+                groups[unicodedata.normalize("NFKC", row[column]).casefold()].append(row)
+        for group in groups.values():
+            usual = Counter(row[column] for row in group).most_common(1)[0][0]
+            for row in group:
+                row[column] = usual
+    return result
+
+
+def describe(name: str, fields: Fields, everywhere: Sequence[str]) -> Recording:
+    """One row's recording; its `source_rate` is 0 if the row leaves that to the file."""
+    problems = [f"{column} is empty." for column in everywhere if not fields.get(column)]
+    numbers = {}
+    for column in RANGES:
+        try:
+            if fields.get(column):
+                numbers[column] = number_of(fields[column], column)
+        except UserError as error:
+            problems.append(str(error))
+    if 0 < sum(bool(fields.get(order)) for order in ORDERS) < len(ORDERS):
+        problems.append(f"Give all of {', '.join(ORDERS)}, or none.")
+    sensor = fields.get("sensor") or DEFAULT_SENSOR
+    if sensor.lower() == POOLED or re.search("[+,]", sensor):
+        problems.append(f"A sensor cannot be called '{POOLED}' or have + or a comma. Rename it.")
+    fault = fault_of(fields.get("fault") or fields.get("label", ""))
+    if fields.get("fault") and not fault:
+        problems.append(f"fault '{fields['fault']}' must be normal, inner, outer, ball or empty.")
+    if problems:
+        raise UserError(" ".join(problems))
+    return Recording(
+        name=name,
+        sensor=sensor,
+        label=fields["label"],
+        fault=fault,
+        bearing=fields.get("bearing") or None,
+        condition=fields.get("condition") or None,
+        rpm=numbers.get("rpm"),
+        geometry=Geometry(**{o: numbers[o] for o in ORDERS}) if "bpfi" in numbers else None,
+        source_rate=numbers.get("sample_rate", 0),
+        checksum="",
+    )
+
+
+def describe_all(
+    names: Sequence[str], rows: Sequence[Fields], places: Sequence[str], problems: list[str]
+) -> dict[int, Recording]:
+    """The recordings of the rows that are in order, by index. The others add to `problems`."""
+    everywhere = ["label", *(c for c in ("sensor", "condition") if any(r.get(c) for r in rows))]
+    recordings, taken = {}, set()
+    for index, (name, row) in enumerate(zip(names, rows, strict=True)):
+        try:
+            recording = describe(name, row, everywhere)
+            if (name, recording.sensor) in taken and row.get("recording"):
+                raise UserError(f"recording '{name}' has sensor {recording.sensor} twice.")
+            taken.add((name, recording.sensor))
+            recordings[index] = recording
+        except UserError as error:
+            problems.append(f"{places[index]}: {error}")
+    return recordings

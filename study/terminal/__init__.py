@@ -1,0 +1,1 @@
+"""What a study prints: its plan, its progress and its ranking."""
