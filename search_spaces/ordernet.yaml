@@ -1,6 +1,7 @@
 description: Defect evidence in shaft orders on a physical prior, with a spectral branch for classes
 needs: [rpm, geometry]
-cwru_note: The figures of ordernet are development scores, since it was designed on part of CWRU.
+designed_on:
+  cwru: The figures of ordernet are development scores, since it was designed on part of CWRU.
 space:
   learning_rate: {default: 0.003, low: 0.001, high: 0.01, log: true}
   weight_decay: 0.01

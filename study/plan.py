@@ -13,7 +13,7 @@ from study.core.dataset import Dataset
 from study.data.audit import audit
 from study.data.splits import divide
 from study.search.cell import CellPlan
-from study.search.entries import entries
+from study.search.contestants import entries
 from study.search.planning import planned_cell, try_models, usable_entries
 from study.settings.sections import Settings
 from study.store.files import digest

@@ -91,7 +91,7 @@ def main(
 
 def _list() -> None:
     from study.models.registry import names
-    from study.search.entries import built_in
+    from study.search.contestants import built_in
     from study.settings.files import preset_names, resolve
 
     sections = {

@@ -6,7 +6,7 @@ from typing import Any
 
 from study.core.task import Task
 from study.data.splits import Fold
-from study.search.entries import Entry
+from study.search.contestants import Contestant
 from study.search.pruning import Rungs, rung_epochs
 from study.search.sampler import Sampler
 from study.settings.sections import Settings
@@ -19,7 +19,7 @@ from study.training.spec import Spec
 @dataclass(frozen=True)
 class CellPlan:
     cell: Cell
-    entry: Entry
+    entry: Contestant
     fold: Fold
     task: Task
 

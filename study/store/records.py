@@ -103,7 +103,10 @@ class Cell(Record):
     reference: bool = False
     """A shortcut probe: shown beside the ranking, not in it."""
     source: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
-    """SHA-256 of the user's model file; `None` for a built-in architecture."""
+    """SHA-256 of the user's model file and of the user's files that it imports; `None` for a
+    built-in architecture."""
+    caveat: str | None = None
+    """A sentence that belongs wherever the cell's scores are shown."""
 
     @property
     def slot(self) -> str:

@@ -9,7 +9,7 @@ from safetensors.torch import load, save
 from torch.nn import functional as F
 
 from study.models import registry
-from study.search.entries import built_in
+from study.search.contestants import built_in
 from study.training.spec import OPTIMISER_SPACE
 from tests.models.networks import BLOCKS, NETWORKS, task, windows
 

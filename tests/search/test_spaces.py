@@ -1,7 +1,7 @@
 import pytest
 
 from study.core.errors import UserError
-from study.search.entries import entries
+from study.search.contestants import entries
 from study.settings.sections import Settings
 
 

@@ -1,7 +1,7 @@
 """The architectures that a study compares, each with its search space."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -15,15 +15,17 @@ from study.training.spec import OPTIMISER_SPACE, Architecture
 
 
 @dataclass(frozen=True)
-class Entry:
+class Contestant:
     architecture: Architecture
     space: Space
     description: str = ""
     needs: tuple[str, ...] = ()
     """The fields of a recording that the model cannot do without: `rpm`, `geometry`."""
     reference: bool = False
-    cwru_note: str | None = None
-    """What must be said wherever the model's scores on CWRU show."""
+    designed_on: Mapping[str, str] = field(default_factory=dict)
+    """For each data source that the model was designed on, the caveat on its scores there."""
+    caveat: str | None = None
+    """The sentence of `designed_on` that applies to the study's data."""
 
     @property
     def name(self) -> str:
@@ -37,19 +39,19 @@ class Entry:
         return digest([self.dumped_space(), source])
 
 
-def built_in(name: str) -> Entry:
+def built_in(name: str) -> Contestant:
     fields = read_yaml(Path(str(files("search_spaces") / f"{name}.yaml")))
-    return Entry(
+    return Contestant(
         Architecture(name),
         parse_space(fields.get("space") or {}, f"The space of {name}"),
         fields.get("description", ""),
         tuple(fields.get("needs", ())),
         fields.get("reference", False),
-        fields.get("cwru_note"),
+        fields.get("designed_on", {}),
     )
 
 
-def _own(path: Path) -> Entry:
+def _own(path: Path) -> Contestant:
     from study.models.own import MAX_SOURCE_BYTES, declared
 
     if not path.is_file() or path.stat().st_size > MAX_SOURCE_BYTES:
@@ -64,14 +66,14 @@ def _own(path: Path) -> Entry:
             raise UserError(f"Both {path} and {beside.name} give a search space. Keep one.")
         fields = read_yaml(beside)
         space = fields.get("space", fields)
-    return Entry(architecture, parse_space(space, f"The space of {path.name}"), needs=needs)
+    return Contestant(architecture, parse_space(space, f"The space of {path.name}"), needs=needs)
 
 
 def _built_in_name(word: str) -> str:
     return word.strip().lower().replace("_", "-")
 
 
-def _entry(word: str) -> Entry:
+def _entry(word: str) -> Contestant:
     if word.endswith(".py"):
         return _own(Path(word))
     if _built_in_name(word) not in registry.names():
@@ -79,9 +81,9 @@ def _entry(word: str) -> Entry:
     return built_in(_built_in_name(word))
 
 
-def entries(settings: Settings) -> list[Entry]:
+def entries(settings: Settings) -> list[Contestant]:
     """The study's architectures and probes, with the config's changes to their spaces."""
-    found: dict[str, Entry] = {}
+    found: dict[str, Contestant] = {}
     for entry in map(_entry, settings.architectures):
         if found.setdefault(entry.name, entry) != entry:
             raise UserError(f"Two model files are named {entry.name}.py. Rename one.")
@@ -100,7 +102,7 @@ def entries(settings: Settings) -> list[Entry]:
     return list(found.values())
 
 
-def _check_optimiser(entry: Entry) -> None:
+def _check_optimiser(entry: Contestant) -> None:
     for key in entry.space.keys() & OPTIMISER_SPACE.keys():
         dimension = entry.space[key]
         for value in (dimension.default, dimension.low or 0, *(dimension.choices or ())):
