@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from study.analysis.audit import leaks
 from study.analysis.comparisons import TIED
 from study.analysis.scoring import ranking_columns
+from study.core.figures import percent as percent
+from study.core.figures import percent_interval
 from study.report.results import Results, Row
 
 NEAR = 0.02
@@ -19,11 +21,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def percent(value: float) -> str:
-    """To one decimal, and 100.0 only for a perfect score."""
-    return "99.9" if 0.9995 <= value < 1 - 1e-9 else f"{100 * value:.1f}"
-
-
 def amount(value: float) -> str:
     """Three significant digits, without an exponent."""
     if value >= 999.5:
@@ -36,9 +33,13 @@ def seconds(value: float) -> str:
 
 
 def interval(row: Row, column: str, fraction: bool = True) -> str:
-    shown = percent if fraction else amount
-    ends = [shown(row[end]) for end in (f"{column}_low", f"{column}_high") if end in row]
-    return "\N{EN DASH}".join(ends)
+    """A column's interval as it is printed, or nothing where the row has none."""
+    if f"{column}_low" not in row:
+        return ""
+    low, high = row[f"{column}_low"], row[f"{column}_high"]
+    if fraction:
+        return percent_interval(low, high)
+    return f"{amount(low)}\N{EN DASH}{amount(high)}"
 
 
 def warnings(results: Results) -> list[tuple[str, str]]:

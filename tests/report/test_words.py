@@ -38,5 +38,5 @@ def test_the_methods_come_from_the_settings(tmp_path):
         assert phrase in methods
 
 
-def test_only_a_perfect_score_prints_as_100():
-    assert [words.percent(value) for value in (0.9996, 1, 0.5)] == ["99.9", "100.0", "50.0"]
+def test_an_interval_is_printed_rounded_outward():
+    assert words.interval({"a_low": 0.99951, "a_high": 0.9996}, "a") == "99.9\N{EN DASH}100.0"
