@@ -84,7 +84,10 @@ def make_plan(settings: Settings, load: Callable[[], Dataset]) -> Plan:
         settings=settings,
         data=info,
         labels=division.labels,
-        cells=tuple(planned_cell(entry, fold, settings) for entry, fold in pairs),
+        cells=tuple(
+            planned_cell(entry, fold, settings).model_copy(update={"splits": len(fold.finals)})
+            for entry, fold in pairs
+        ),
         audit=overlaps,
         notes=(*division.notes, *notes),
         versions=_versions(),

@@ -7,8 +7,21 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
+
+from study.core.errors import UserError
+
+
+class DamagedFile(UserError):
+    """A file of a study folder that running the study again would rebuild."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is missing or damaged. Restore it from a copy, or run the study's command "
+            "again, which rebuilds it."
+        )
 
 
 def digest(value: Any, length: int = 8) -> str:
@@ -42,8 +55,22 @@ def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    with np.load(path, allow_pickle=False) as arrays:
-        return dict(arrays)
+    try:
+        with np.load(path, allow_pickle=False) as arrays:
+            return dict(arrays)
+    except (OSError, ValueError, EOFError, BadZipFile) as error:
+        raise DamagedFile(path) from error
+
+
+def read_weights(path: Path) -> bytes:
+    """The content of a whole safetensors file."""
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(path, "numpy"):
+            return path.read_bytes()
+    except (OSError, SafetensorError) as error:
+        raise DamagedFile(path) from error
 
 
 def append_line(path: Path, line: str, sync: bool = True) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from study.core.errors import UserError
-from study.store.files import digest, read_arrays, whole_lines
+from study.store.files import digest, read_arrays, read_weights, whole_lines
 from study.store.records import FORMAT, Cell, Final, Manifest, Run, Trial
 
 MANIFEST = "study.json"
@@ -57,6 +57,7 @@ class Study:
         """Every stored trial, in the order of finishing, superseded cells included."""
         self.finals: list[Final] = []
         self._trials_by_cell: dict[str, list[Trial]] = defaultdict(list)
+        self._trials_by_number: dict[tuple[str, int], Trial] = {}
         self._finals_by_trial: dict[int, dict[tuple[str, int], Final]] = defaultdict(dict)
         # Finals first: a final that is read then always has its trial.
         finals = _read_log(path / FINALS, Final)
@@ -66,8 +67,14 @@ class Study:
 
     def _remember(self, run: Trial | Final) -> None:
         if isinstance(run, Trial):
+            of_cell = self._trials_by_cell[run.cell]
+            if earlier := self._trials_by_number.get((run.cell, run.number)):
+                # A trial that raised has been run again, and the later record holds.
+                self.trials.remove(earlier)
+                of_cell.remove(earlier)
+            self._trials_by_number[run.cell, run.number] = run
             self.trials.append(run)
-            self._trials_by_cell[run.cell].append(run)
+            of_cell.append(run)
         else:
             self.finals.append(run)
             self._finals_by_trial[run.trial][run.split, run.repeat] = run
@@ -104,7 +111,7 @@ class Study:
 
     def weights(self, final: Final) -> bytes:
         """The final's model in safetensors format, if it `has_weights`."""
-        return self.final_path(final, ".safetensors").read_bytes()
+        return read_weights(self.final_path(final, ".safetensors"))
 
     def excerpts(self) -> dict[int, np.ndarray]:
         """Up to a second of training signal per label and sensor, by recording index."""
@@ -113,8 +120,8 @@ class Study:
     def spans(self, sensor: str, fold: str, split: str) -> dict[str, np.ndarray]:
         """For each part of one split, rows of (recording, first sample, end) that it reads."""
         prefix = digest([sensor, fold, split], 16) + "."
-        with np.load(self.path / SPLITS, allow_pickle=False) as arrays:
-            return {k.removeprefix(prefix): arrays[k] for k in arrays if k.startswith(prefix)}
+        arrays = read_arrays(self.path / SPLITS)
+        return {k.removeprefix(prefix): arrays[k] for k in arrays if k.startswith(prefix)}
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -128,6 +135,10 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{folder} has format {fields['format']}, and this version reads up to {FORMAT}. "
                 "Upgrade bearing-study."
             )
+        for cell in fields["cells"]:
+            place = cell["sensor"], cell["fold"]
+            splits = {o["split"] for o in fields["audit"] if (o["sensor"], o["fold"]) == place}
+            cell.setdefault("splits", max(len(splits), 1))
         return Manifest.model_validate(fields)
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{path} is damaged. Restore it from a copy.") from error

@@ -100,6 +100,8 @@ class Cell(Record):
     trials: int
     finals: int
     """How many finals a finished cell has: splits x seeds."""
+    splits: int = 1
+    """How many splits each seed is trained and tested on."""
     reference: bool = False
     """A shortcut probe: shown beside the ranking, not in it."""
     source: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
