@@ -56,9 +56,7 @@ def execute(
     deadline = (began or time.monotonic()) + limit if limit else None
     with interruptible() as interrupts, open_for_writing(folder, plan.manifest) as study, _disk():
         try:
-            keep_own_models(plan)
-            study.add_spans(plan.spans)
-            study.add_excerpts(plan.excerpts())
+            plan.store_in(study)
             schedule = Schedule(study, plan.cells, plan.settings, deadline, terminal.say)
             if not schedule.finished or _may_move(study):
                 _work(schedule, plan, cluster, terminal, interrupts, trainer)
@@ -93,7 +91,7 @@ def _reported(study: Study, signal: int | None) -> Outcome:
 
 
 def keep_own_models(plan: Plan) -> None:
-    """In the user's cache, where predict and replay can trust them and an edit cannot reach."""
+    """The part of `Plan.store_in` that tests/deploy calls by itself."""
     for architecture in {cell.entry.architecture for cell in plan.cells}:
         if architecture.source and architecture.checksum:
             write_atomically(model_file(architecture.checksum), architecture.source)

@@ -16,9 +16,10 @@ from study.search.cell import CellPlan
 from study.search.contestants import entries
 from study.search.planning import planned_cell, try_models, usable_entries
 from study.settings.sections import Settings
-from study.store.files import digest
+from study.store.cache import model_file
+from study.store.files import digest, write_atomically
 from study.store.records import DataInfo, Manifest
-from study.store.writer import Spans
+from study.store.writer import Spans, Writer
 from study.training.spec import task_of
 
 IDENTITY = (
@@ -53,6 +54,15 @@ class Plan:
                     signal = self.dataset.signal(index)[first : min(end, first + info.sample_rate)]
                     chosen[recording.label, recording.sensor] = index, np.asarray(signal)
         return dict(chosen.values())
+
+    def store_in(self, study: Writer) -> None:
+        """Write what the report, `predict` and `replay` need besides the results."""
+        # Users' models go to their cache, where they can be trusted and an edit cannot reach them.
+        for architecture in {cell.entry.architecture for cell in self.cells}:
+            if architecture.source and architecture.checksum:
+                write_atomically(model_file(architecture.checksum), architecture.source)
+        study.add_spans(self.spans)
+        study.add_excerpts(self.excerpts())
 
     def default_folder(self) -> Path:
         name = re.sub(r"[^\w.-]+", "-", self.settings.name).strip("-.")[:80] or "study"

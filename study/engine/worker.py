@@ -29,6 +29,7 @@ PACKAGES = {
     "safetensors": 0,
     "platformdirs": 0,
     "llvmlite": 0,
+    "threadpoolctl": 0,
 }
 """What workers need, and how many leading version numbers must equal the driver's."""
 

@@ -1,11 +1,21 @@
 """Setting up a worker's device."""
 
+import os
 import platform
 from pathlib import Path
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from study.models.cpu.machine import warm_up
+
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "BLIS_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
 
 
 def processor_name() -> str:
@@ -15,9 +25,17 @@ def processor_name() -> str:
     return names[0] if names else platform.processor() or platform.machine()
 
 
+def limit_threads(threads: int) -> None:
+    """Give every numerical library the same number of threads, since its sums depend on it."""
+    torch.set_num_threads(threads)
+    threadpool_limits(threads)
+    # SciPy and scikit-learn bring libraries of their own, which read these when they are loaded.
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, str(threads)))
+
+
 def prepare(threads: int, gpu_share: float) -> tuple[torch.device, str]:
     """The device to train on, and its name."""
-    torch.set_num_threads(threads)
+    limit_threads(threads)
     # Adam's moments decay into denormal numbers, on which some CPUs are many times slower.
     torch.set_flush_denormal(True)
     if not gpu_share:
