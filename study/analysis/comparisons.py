@@ -11,6 +11,7 @@ import pandas as pd
 from study.analysis.entries import Entry
 from study.analysis.intervals import ALPHA, holm
 from study.analysis.scoring import scored_entries
+from study.core.errors import UserError, suggestion
 from study.store.folder import Study
 
 TIED = "cannot be separated"
@@ -29,6 +30,18 @@ def score_columns(study: Study, entries: Sequence[Entry]) -> list[str]:
         *sorted((name for name in found if name.startswith("load_")), key=lambda n: (len(n), n)),
         *sorted((name for name in found if name.startswith("noise_")), key=lambda n: float(n[6:])),
     ]
+
+
+def checked_focus(study: Study, entries: Sequence[Entry], name: str | None) -> str | None:
+    """The architecture to test against each of the others: `name`, or else the study's setting."""
+    if name is None:
+        return study.manifest.settings.focus
+    known = {entry.architecture for entry in entries if not entry.reference}
+    if name not in known:
+        raise UserError(
+            f"This study has no architecture '{name}' to focus on. {suggestion(name, known)}"
+        )
+    return name
 
 
 def comparisons(study: Study, entries: Sequence[Entry] | None = None) -> pd.DataFrame:

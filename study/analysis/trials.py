@@ -1,26 +1,45 @@
 """`trials.csv`, and what a search's trials say about it."""
 
+import re
 from collections.abc import Sequence
+from itertools import dropwhile
 
 import numpy as np
 import pandas as pd
 
+from study.analysis.importance import FEWEST_FOR_IMPORTANCE, enough_for_importance, importance
 from study.store.folder import Study
 from study.store.records import Run, Trial
+
+__all__ = [
+    "FEWEST_FOR_IMPORTANCE",
+    "best_so_far",
+    "cause",
+    "enough_for_importance",
+    "importance",
+    "trials_table",
+]
 
 _COLUMNS = [
     *("trial", "architecture", "sensor", "status", "epochs", "steps", "seconds", "node"),
     *("fold", "number", "objective", "score", "loss", "parameters", "seed", "device"),
     *("best", "superseded", "reference", "diverged", "error", "protocol", "data"),
 ]
-FEWEST_FOR_IMPORTANCE = 8
-GROUPS = 4
 
 
 def cause(run: Run) -> str:
-    """Why a run failed, in one line."""
-    lines = (run.error or "").strip().splitlines()
-    return lines[-1] if lines else "diverged" if run.diverged else "unknown"
+    """Why a run failed: the type of its error, and the first line of the message."""
+    lines = [line.rstrip() for line in (run.error or "").splitlines() if line.strip()]
+    if not lines:
+        return "diverged" if run.diverged else "unknown"
+    # The error follows the indented frames of the last traceback.
+    headings = [index for index, line in enumerate(lines) if line.startswith("Traceback")]
+    start = headings[-1] + 1 if headings else 0
+    message = list(dropwhile(lambda line: line[0].isspace(), lines[start:])) or lines[-1:]
+    first = message[0].strip()
+    if len(message) > 1 and re.fullmatch(r"[\w.]+:", first):
+        return f"{first} {message[1].strip()}"
+    return first
 
 
 def trials_table(study: Study) -> pd.DataFrame:
@@ -32,9 +51,11 @@ def trials_table(study: Study) -> pd.DataFrame:
     for trial in sorted(study.trials, key=lambda trial: trial.trial):
         slot = trial.cell.rpartition("@")[0]
         cell = cells.get(slot)
-        architecture, sensor, fold, *_ = (
-            (cell.architecture, cell.sensor, cell.fold) if cell else (*slot.split("/", 2), "", "")
-        )
+        if cell:
+            architecture, sensor, fold = cell.architecture, cell.sensor, cell.fold
+        else:
+            architecture, _, rest = slot.partition("/")
+            sensor, _, fold = rest.partition("/")
         row = {name: getattr(trial, name, None) for name in _COLUMNS} | {
             "architecture": architecture,
             "sensor": sensor,
@@ -51,8 +72,12 @@ def trials_table(study: Study) -> pd.DataFrame:
         rows.append(row)
     columns = list(dict.fromkeys([*_COLUMNS, *(name for row in rows for name in row)]))
     table = pd.DataFrame(rows, columns=columns)
-    whole = [c for c in columns if {type(r[c]) for r in rows if r.get(c) is not None} == {int}]
-    return table.astype({c: "Int64" for c in whole if table[c].dtype == float})
+    # A column of whole numbers with gaps would otherwise be written as 3.0, 4.0.
+    for column in table.select_dtypes(float):
+        types = {type(row[column]) for row in rows if row.get(column) is not None}
+        if types == {int}:
+            table[column] = table[column].astype("Int64")
+    return table
 
 
 def best_so_far(trials: Sequence[Trial]) -> list[tuple[int, float, float]]:
@@ -71,36 +96,3 @@ def best_so_far(trials: Sequence[Trial]) -> list[tuple[int, float, float]]:
         elif steps and done == len(trials):
             steps.append((done, spent, steps[-1][2]))
     return steps
-
-
-def importance(trials: Sequence[Trial]) -> dict[str, float]:
-    """Each varied setting's share in what single settings explain of the trials' ranks.
-
-    Diverged trials rank last, and pruned ones by how far they got.
-    """
-    trials = [trial for trial in trials if trial.objective is not None or trial.diverged]
-    if len(trials) < FEWEST_FOR_IMPORTANCE:
-        return {}
-    settings = pd.DataFrame([trial.settings for trial in trials])
-    settings = settings.loc[:, settings.nunique(dropna=False) > 1]
-    outcome = pd.Series(
-        [
-            (t.status == "complete", 0 if t.diverged else t.epochs, t.objective or 0.0)
-            for t in trials
-        ]
-    )
-    if settings.empty or outcome.nunique() < 2:
-        return {}
-    effects = {str(name): _effect(column, outcome.rank()) for name, column in settings.items()}
-    total = sum(effects.values()) or 1.0
-    return {name: effects[name] / total for name in sorted(effects, key=lambda n: -effects[n])}
-
-
-def _effect(values: pd.Series, ranks: pd.Series) -> float:
-    """The variance between groups of like values, less what chance gives (omega squared)."""
-    codes = pd.Series(pd.factorize(values, sort=True)[0])
-    numeric = pd.api.types.is_numeric_dtype(values) and codes.nunique() > GROUPS
-    groups = pd.qcut(codes, GROUPS, labels=False, duplicates="drop") if numeric else codes
-    means, count = ranks.groupby(groups).transform("mean"), groups.nunique()
-    chance = (count - 1) * ((ranks - means) ** 2).sum() / max(len(ranks) - count, 1)
-    return max(float(((means - ranks.mean()) ** 2).sum() - chance), 0.0)

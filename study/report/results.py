@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from study.analysis.comparisons import comparisons, score_columns
+from study.analysis.comparisons import checked_focus, comparisons, score_columns
 from study.analysis.entries import Entry
 from study.analysis.leaderboard import row, table
 from study.analysis.scoring import scored_entries
@@ -16,12 +16,14 @@ Row = dict[str, Any]
 
 
 class Results:
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, focus: str | None = None) -> None:
+        """`focus` overrides the study's setting of that name."""
         self.study, self.manifest = study, study.manifest
         self.settings = study.manifest.settings
         self.title = self.settings.name
         self.entries = scored_entries(study)
         self.sensors = list(dict.fromkeys(entry.sensor for entry in self.entries))
+        self.focus = checked_focus(study, self.entries, focus)
         self.scores = score_columns(study, self.entries)
         self.metric_name = "macro AUROC" if self.settings.metric == "auroc" else "accuracy"
         self.rows: dict[tuple[str, str], Row] = {

@@ -1,7 +1,8 @@
-import numpy as np
+import pytest
 
-from study.analysis.trials import best_so_far, importance, trials_table
+from study.analysis.trials import best_so_far, cause, trials_table
 from study.store.folder import Study
+from study.store.records import Run
 from study.store.writer import open_for_writing
 from tests.analysis.studies import make_study
 
@@ -28,8 +29,20 @@ def test_best_so_far_follows_the_order_of_finishing_and_charges_pruned_trials(tm
     assert best_so_far(trials) == [(1, 2, 0.5), (3, 6, 0.7), (4, 8, 0.7)]
 
 
-def test_importance_finds_the_setting_that_matters(tmp_path):
-    trials = make_study(tmp_path, {"a": 1}, ["DE"], trials=80, finals=0).trials
-    shares = importance([trial for trial in trials if trial.status == "complete"])
-    assert shares["lr"] > 0.8 and np.isclose(sum(shares.values()), 1)
-    assert importance(trials[:7]) == {}
+FRAMES = 'Traceback (most recent call last):\n  File "a.py", line 1\n    run()\n'
+
+
+@pytest.mark.parametrize(
+    ("error", "expected"),
+    [
+        (FRAMES + "ValueError: wrong shape\n  got 3\nSee the docs.\n", "ValueError: wrong shape"),
+        (FRAMES + "RuntimeError: \nno kernel\nmore\n", "RuntimeError: no kernel"),
+        (FRAMES + "KeyError: 1\n\nDuring handling:\n\n" + FRAMES + "OSError: b\nc", "OSError: b"),
+        (FRAMES + "AssertionError\n", "AssertionError"),
+        ("The worker died.\nSee its log.", "The worker died."),
+        (None, "unknown"),
+    ],
+)
+def test_the_cause_is_the_type_and_first_line(error, expected):
+    run = Run(cell="a", trial=0, status="failed", settings={}, seed=0, error=error)
+    assert cause(run) == expected

@@ -127,7 +127,7 @@ CHARTS = {
     "importance": Chart(
         search.importances,
         "Which settings matter",
-        "How much of the trials' ranks each setting explains alone. Rough below about 30 trials.",
+        "How much of the trials' ranks each setting explains. Rough below about 30 trials.",
         f"This needs at least {FEWEST_FOR_IMPORTANCE} scored trials a cell.",
     ),
     "confusion": Chart(

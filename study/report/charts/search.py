@@ -108,7 +108,7 @@ def importances(results: Results, styles: Styles, sensor: str, architecture: str
         "y": [text(name) for name in names],
         "marker": {"color": styles[architecture].colour},
     }
-    return figure([bars], axis("Share of importance, %"), named_axis(), 100 + 28 * len(names))
+    return figure([bars], axis("Variance explained, %"), named_axis(), 100 + 28 * len(names))
 
 
 def timeline(results: Results, styles: Styles) -> Spec | None:
