@@ -22,6 +22,13 @@ class Estimate:
     """What one window changes. Seeds that agree exactly may still differ by less than this."""
     fraction: bool = True
     """Whether it lies between 0 and 1."""
+    most_bearings: int | None = None
+    """How many bearings the score rests on, where that is fewer than all that were tested."""
+
+    @property
+    def bearings(self) -> int:
+        """How many bearings were tested; 0 where the unit is the seed."""
+        return 0 if self.kinds is None else int((self.kinds >= 0).sum())
 
     @property
     def mean(self) -> float:
@@ -57,8 +64,9 @@ class Estimate:
         """The 95% interval of a quantity that cannot be negative."""
         low, high = self.symmetric_interval()
         if self.kinds is not None and self.fraction and np.isfinite(low):
-            return _binomial(self.mean, (high - low) / 2, int((self.kinds >= 0).sum()))
-        return float(np.maximum(low, 0)), float(np.minimum(high, 1 if self.fraction else np.inf))
+            return _binomial(self.mean, (high - low) / 2, self.most_bearings or self.bearings)
+        ceiling = 1 if self.fraction else np.inf
+        return float(np.maximum(low, 0)), float(np.minimum(high, ceiling))
 
     def symmetric_interval(self) -> tuple[float, float]:
         from scipy.special import stdtrit
@@ -72,8 +80,11 @@ class Estimate:
         from scipy.special import stdtr
 
         error, freedom = self.spread()
+        if error == 0 and abs(self.mean) < 1e-12:
+            return 1.0
         if error == 0:
-            return float(abs(self.mean) < 1e-12)
+            # Every unit shows the same difference, which is as much as a sign test can see.
+            return 0.5 ** ((self.bearings or len(self.values)) - 1)
         return float(2 * stdtr(freedom, -abs(self.mean) / error))
 
     def minus(self, other: "Estimate") -> "Estimate":
@@ -88,12 +99,17 @@ def mean_of(estimates: Sequence[Estimate]) -> Estimate:
 
 
 def _binomial(score: float, margin: float, bearings: int) -> tuple[float, float]:
-    """Korn and Graubard's interval: Clopper-Pearson at the sample size that has this margin."""
+    """Korn and Graubard's interval: Clopper-Pearson at the sample size that has this margin.
+
+    That size is at most the number of bearings. A score near 100% varies little between them,
+    which does not show that the next bearing would be as easy.
+    """
     from scipy.special import betaincinv, ndtri
 
     variance = score * (1 - score)
-    exact = margin < 1e-9 or variance < 1e-12
-    size = bearings if exact else variance * (ndtri(1 - ALPHA / 2) / margin) ** 2
+    size = float(bearings)
+    if margin > 1e-9 and variance > 1e-12:
+        size = min(size, variance * (ndtri(1 - ALPHA / 2) / margin) ** 2)
     right, wrong = size * score, size * (1 - score)
     low = betaincinv(right, wrong + 1, ALPHA / 2) if right > 1e-9 else 0
     high = betaincinv(right + 1, wrong, 1 - ALPHA / 2) if wrong > 1e-9 else 1

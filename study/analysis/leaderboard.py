@@ -10,15 +10,17 @@ from study.analysis.entries import Entry, trials_of
 from study.analysis.intervals import Estimate
 from study.analysis.scoring import scored_entries
 from study.store.folder import Study
-from study.store.records import Run
+from study.store.records import Final, Run
 
 _FIRST = ["rank", "architecture", "sensor", "accuracy", "train_seconds", "parameters"]
-_SCORES = ["accuracy", "auroc", "macro_f1", "unseen_load", "noise", "overall"]
+_SCORES = ["accuracy", "balanced_accuracy", "auroc", "macro_f1", "unseen_load", "noise", "overall"]
 _LAST = [
     *("validation", "validation_default", "size", "forest_nodes"),
     *("train_seconds_low", "train_seconds_high", "compile_seconds", "latency_ms", "device"),
     *("trials", "finals", "status", "interval_unit", "protocol", "data", "target_data", "remarks"),
+    *("at_chance", "failed_trials", "caveat"),
 ]
+_COUNTS = ("rank", "parameters", "forest_nodes", "trials", "finals", "failed_trials")
 _SIZES = {"width": "width {}", "stem": "stem {}", "layout": "{}", "trees": "{} trees"}
 
 
@@ -32,8 +34,8 @@ def table(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
     others = [column for one in rows for column in one if column not in _LAST]
     others.sort(key=lambda column: column.partition("_")[0])
     columns = list(dict.fromkeys([*_FIRST, *scores, *others, *_LAST]))
-    counts = dict.fromkeys(("rank", "parameters", "forest_nodes", "trials", "finals"), "Int64")
-    return pd.DataFrame(rows, columns=columns).astype(counts)
+    types = dict.fromkeys(_COUNTS, "Int64") | {"at_chance": "boolean"}
+    return pd.DataFrame(rows, columns=columns).astype(types)
 
 
 def row(study: Study, entry: Entry) -> dict[str, Any]:
@@ -50,6 +52,9 @@ def row(study: Study, entry: Entry) -> dict[str, Any]:
         "data": manifest.data.source,
         "target_data": entry.target_data,
         "remarks": " ".join(remarks(study, [entry], list(entry.errors))) or None,
+        "at_chance": entry.at_chance,
+        "failed_trials": entry.failed_trials,
+        "caveat": entry.caveat,
     }
     for name, estimate in (entry.scores | _from_records(study, entry)).items():
         found[name] = estimate.mean
@@ -82,7 +87,10 @@ def remarks(study: Study, entries: Sequence[Entry], columns: Sequence[str]) -> l
         recording = study.manifest.data.recordings[index]
         for remark in recording.remarks:
             names.setdefault(remark.rstrip("."), []).append(recording.name)
-    return [f"Recording {', '.join(dict.fromkeys(n))} ({remark})." for remark, n in names.items()]
+    return [
+        f"Recording {', '.join(dict.fromkeys(recordings))} ({remark})."
+        for remark, recordings in names.items()
+    ]
 
 
 def _mean(values: Iterable[float | None]) -> float:
@@ -91,20 +99,24 @@ def _mean(values: Iterable[float | None]) -> float:
 
 
 def _from_records(study: Study, entry: Entry) -> dict[str, Estimate]:
+    """The training time and the means of the test curves, which need no predictions."""
     if not entry.seeds:
         return {}
     seconds = np.array([[final.train_seconds] for final in entry.finals])
     found = {"train_seconds": Estimate(seconds, fraction=False)}
     for column, field in (("mean_accuracy", "test_score"), ("mean_loss", "test_loss")):
-        seeds = [
-            [_mean(_mean(getattr(epoch, field) for epoch in final.curve) for final in finals)]
-            for finals in entry.seeds.values()
-        ]
+        seeds = [_curve_mean(finals, field) for finals in entry.seeds.values()]
         if np.isfinite(seeds).all() and not entry.target_data:
             # A curve cannot be taken apart by bearing, and an interval over seeds would mislead.
-            values = np.array([[np.mean(seeds)]] if study.manifest.settings.by_bearing else seeds)
+            if study.manifest.settings.by_bearing:
+                seeds = [_mean(seeds)]
+            values = np.array(seeds)[:, None]
             found[column] = Estimate(values, fraction=field == "test_score")
     return found
+
+
+def _curve_mean(finals: Sequence[Final], field: str) -> float:
+    return _mean(_mean(getattr(epoch, field) for epoch in final.curve) for final in finals)
 
 
 def _size(runs: Sequence[Run]) -> str | None:

@@ -12,6 +12,7 @@ import numpy as np
 from study.core.ranks import below
 
 Tally = dict[str, np.ndarray]
+BALANCED = "balanced_accuracy"
 
 
 def decisions(target: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -44,10 +45,14 @@ def tally(
     sums = {}
     for name, values in per_window.items():
         share = values.astype(float) / len(target)
-        own = np.zeros((1 + bearings, *share.shape[1:]))
+        left_out = np.zeros((1 + bearings, *share.shape[1:]))
         if bearing is not None:
-            np.add.at(own, 1 + bearing, share)
-        sums[name] = share.sum(0) - own
+            np.add.at(left_out, 1 + bearing, share)
+        sums[name] = share.sum(0) - left_out
+    # For recall, each label that the test set has weighs 1, however few its windows.
+    label_shares = np.maximum(sums["actual"][0], 1e-12)
+    sums["recalled"] = sums["hits"] / label_shares
+    sums["labelled"] = sums["actual"] / label_shares
     if flags:
         columns = zip(actual.T, probabilities.T, strict=True)
         ranked = np.stack([_pairs(*column, bearing, bearings) for column in columns], -1)
@@ -59,49 +64,79 @@ def _pairs(
     positive: np.ndarray, score: np.ndarray, bearing: np.ndarray | None, bearings: int
 ) -> np.ndarray:
     """Of all (positive, negative) pairs: the share in the right order, and the share counted."""
-    high, low = score[positive], score[~positive]
-    own = np.zeros((2, 1 + bearings))
-    if not len(high) or not len(low):
-        return own
-    wins = below(high, low)
+    positives, negatives = score[positive], score[~positive]
+    size = 1 + bearings
+    ordered_out, pairs_out = np.zeros(size), np.zeros(size)
+    pairs = len(positives) * len(negatives)
+    if not pairs:
+        return np.zeros((2, size))
+    wins = below(positives, negatives)
     if bearing is not None:
-        of_high, of_low = 1 + bearing[positive], 1 + bearing[~positive]
-        losses = len(high) - below(low, high)
-        highs, lows = (np.bincount(b, minlength=1 + bearings) for b in (of_high, of_low))
-        own[0] = np.bincount(of_high, wins, 1 + bearings)
-        own[0] += np.bincount(of_low, losses, 1 + bearings)
-        own[1] = highs * len(low) + lows * len(high) - highs * lows
-        for both in np.flatnonzero(highs * lows):
-            own[0, both] -= below(high[of_high == both], low[of_low == both]).sum()
-    pairs = len(high) * len(low)
-    return (np.array([[wins.sum()], [pairs]]) - own) / pairs
+        # Leaving a bearing out removes every pair in which one of its windows takes part.
+        of_positive, of_negative = 1 + bearing[positive], 1 + bearing[~positive]
+        losses = len(positives) - below(negatives, positives)
+        ordered_out += np.bincount(of_positive, wins, size) + np.bincount(of_negative, losses, size)
+        own_positives = np.bincount(of_positive, minlength=size)
+        own_negatives = np.bincount(of_negative, minlength=size)
+        pairs_out += own_positives * len(negatives) + own_negatives * len(positives)
+        # Pairs within one bearing have been counted twice.
+        within = own_positives * own_negatives
+        pairs_out -= within
+        for index in np.flatnonzero(within):
+            own_wins = below(positives[of_positive == index], negatives[of_negative == index])
+            ordered_out[index] -= own_wins.sum()
+    return np.stack([wins.sum() - ordered_out, pairs - pairs_out]) / pairs
 
 
 def added(tallies: Sequence[Tally]) -> Tally:
     return {name: np.sum([one[name] for one in tallies], 0) for name in tallies[0]}
 
 
-def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 1e-12)
+def ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    """The quotient, or NaN where there is no whole."""
+    undefined = np.full(np.broadcast_shapes(part.shape, whole.shape), np.nan)
+    return np.divide(part, whole, out=undefined, where=whole > 1e-9)
 
 
 def _macro(per_label: np.ndarray, present: np.ndarray) -> np.ndarray:
     """The mean over the labels that the whole test set has."""
-    return per_label[:, present].mean(1) if present.any() else per_label[:, 0] * np.nan
+    if not present.any():
+        return np.full(len(per_label), np.nan)
+    return np.asarray(per_label[:, present].mean(1))
 
 
 def measures(sums: Tally, labels: Sequence[str]) -> dict[str, np.ndarray]:
     """Each metric, on all windows and then without each bearing. NaN where it is undefined."""
-    f1 = _ratio(2 * sums["hits"], sums["actual"] + sums["predicted"])
+    f1 = ratio(2 * sums["hits"], sums["actual"] + sums["predicted"])
     found = {
-        "accuracy": _ratio(sums["right"], sums["windows"]),
+        "accuracy": ratio(sums["right"], sums["windows"]),
         "macro_f1": _macro(f1, sums["actual"][0] > 0),
-        "loss": _ratio(sums["loss"], sums["windows"]),
+        "loss": ratio(sums["loss"], sums["windows"]),
     }
-    per_label = {"recall": _ratio(sums["hits"], sums["actual"])}
+    recall = ratio(sums["recalled"], sums["labelled"])
+    per_label = {"recall": recall}
     if "pairs" in sums:
-        per_label["auroc"] = _ratio(sums["ordered"], sums["pairs"])
+        per_label["auroc"] = ratio(sums["ordered"], sums["pairs"])
         found["auroc"] = _macro(per_label["auroc"], sums["pairs"][0] > 0)
+    else:
+        found[BALANCED] = ratio(np.nansum(recall, 1), np.isfinite(recall).sum(1))
     for name, values in per_label.items():
         found |= {f"{name}_{label}": values[:, i] for i, label in enumerate(labels)}
+    return found
+
+
+def bearings_behind(sums: Tally, labels: Sequence[str]) -> dict[str, int]:
+    """How many bearings each metric of a single label rests on.
+
+    A recall rests on the bearings that have the label, and an AUROC on its smaller side.
+    """
+
+    def count(shares: np.ndarray) -> int:
+        return int((shares[1:] < shares[0] - 1e-9).sum())
+
+    found = {}
+    for index, label in enumerate(labels):
+        positive = sums["actual"][:, index]
+        found[f"recall_{label}"] = count(positive)
+        found[f"auroc_{label}"] = min(count(positive), count(sums["windows"] - positive))
     return found

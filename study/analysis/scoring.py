@@ -1,77 +1,91 @@
 """From the finals' stored predictions to ranked entries."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from zipfile import BadZipFile
+from dataclasses import replace
+from statistics import NormalDist
+from typing import NamedTuple
 
 import numpy as np
 
 from study.analysis.entries import ADAPTED, CHANCE, Entry, unscored_entries
-from study.analysis.intervals import Estimate, mean_of
-from study.analysis.metrics import Tally, added, decisions, measures, tally
-from study.core.errors import UserError
+from study.analysis.intervals import ALPHA, mean_of
+from study.analysis.metrics import BALANCED, decisions, measures, tally
+from study.analysis.outcomes import Outcome, confusion_shares, estimates, grouped, guessing
 from study.store.folder import Predictions, Study
 from study.store.records import Final, Suite
 
-
-@dataclass(frozen=True)
-class Outcome:
-    """One final on one suite."""
-
-    repeat: int
-    fold: str
-    split: str
-    suite: Suite
-    sums: Tally
-    windows: int
-    confusion: np.ndarray
-    errors: np.ndarray
+Tested = set[tuple[str, str]]
+"""Pairs of a fold and a suite's name."""
 
 
 def read_predictions(study: Study, final: Final) -> dict[str, Predictions]:
-    try:
-        return study.predictions(final)
-    except (OSError, ValueError, EOFError, BadZipFile) as error:
-        raise UserError(
-            f"{study.final_path(final, '.npz')} is missing or damaged. Restore it, or delete its "
-            "line from finals.jsonl and run the study again."
-        ) from error
+    return study.predictions(final)
+
+
+def metric_column(study: Study) -> str:
+    """The metric that tunes and ranks. Its column holds the score on the protocol's own test."""
+    return "auroc" if study.manifest.settings.metric == "auroc" else BALANCED
+
+
+def ranking_columns(study: Study) -> list[str]:
+    """The columns whose mean is `overall`, as far as the study has them."""
+    settings = study.manifest.settings
+    columns = {"load": "unseen_load", "noise": "noise"}
+    if settings.protocol != "load":
+        columns["held-out"] = metric_column(study)
+    return [columns[kind] for kind in settings.rank_by if kind in columns]
 
 
 def scored_entries(study: Study) -> list[Entry]:
     """Every row, references included: by sensor, and then in the order of the ranking."""
     scorer = _Scorer(study)
-    entries = unscored_entries(study)
-    sensors = list(dict.fromkeys(entry.sensor for entry in entries))
-    read = [pair for entry in entries for pair in scorer.read(entry)]
-    ranked = [outcomes for entry, outcomes in read if outcomes and not entry.reference]
+    read = [pair for entry in unscored_entries(study) for pair in scorer.read(entry)]
     # Rows are averaged over the same suites, or a sensor that lacks a hard load would gain by it.
-    tested = [{(o.fold, o.suite.name) for o in outcomes} for outcomes in ranked]
-    shared = set.intersection(*tested) if tested else None
+    tested = [
+        {(outcome.fold, outcome.suite.name) for outcome in outcomes}
+        for entry, outcomes in read
+        if outcomes and not entry.reference
+    ]
+    shared = set.intersection(*tested) if tested else set()
+    by_sensor: dict[str, list[Entry]] = defaultdict(list)
     for entry, outcomes in read:
         if outcomes:
             scorer.score(entry, outcomes, shared)
-    entries = [entry for entry, _ in read]
-    return [e for sensor in sensors for e in _ranked([e for e in entries if e.sensor == sensor])]
+        by_sensor[entry.sensor].append(entry)
+    return [entry for entries in by_sensor.values() for entry in _ranked(entries)]
+
+
+class _Standing(NamedTuple):
+    """Sorts the better row first."""
+
+    reference: bool
+    unscored: bool
+    target_data: bool
+    failed: bool
+    negated_score: float
+
+
+def _standing(entry: Entry) -> _Standing:
+    overall = entry.scores["overall"].mean if entry.scores else np.nan
+    unscored = bool(np.isnan(overall))
+    score = 0 if unscored else round(overall, 12)
+    return _Standing(entry.reference, unscored, entry.target_data, entry.failures > 0, -score)
 
 
 def _ranked(entries: list[Entry]) -> list[Entry]:
-    def standing(entry: Entry) -> tuple[bool, bool, bool, bool, float]:
-        overall = entry.scores["overall"].mean if entry.scores else np.nan
-        missing = bool(np.isnan(overall))
-        score = 0 if missing else -round(overall, 12)
-        return entry.reference, missing, entry.target_data, entry.failures > 0, score
-
-    standings = sorted(map(standing, entries))
+    """Equal rows share a rank, and the quicker to train stands first."""
+    standings = sorted(map(_standing, entries))
     for entry in entries:
-        if not any(standing(entry)[:3]):
-            entry.rank = 1 + standings.index(standing(entry))
-    return sorted(entries, key=lambda e: (standing(e), sum(f.train_seconds for f in e.finals)))
+        standing = _standing(entry)
+        if not (standing.reference or standing.unscored or standing.target_data):
+            entry.rank = 1 + standings.index(standing)
+    return sorted(entries, key=lambda e: (_standing(e), sum(f.train_seconds for f in e.finals)))
 
 
 class _Scorer:
     def __init__(self, study: Study) -> None:
         self.study, self.settings = study, study.manifest.settings
+        self.metric = metric_column(study)
         recordings = study.manifest.data.recordings
         names = [recording.bearing or recording.name for recording in recordings]
         _, first, self.bearing_of = np.unique(names, return_index=True, return_inverse=True)
@@ -82,101 +96,119 @@ class _Scorer:
 
     def read(self, entry: Entry) -> list[tuple[Entry, list[Outcome]]]:
         """The entry, its adapted twin if it has one, and the first time round a sensor's chance."""
-        name = entry.architecture + ADAPTED
-        adapted = replace(entry, architecture=name, target_data=True)
-        chance = Entry(CHANCE, entry.sensor, [], reference=True)
-        own, twin, guessed = [], [], []
+        own, adapted = [], []
         for final in entry.finals:
-            predictions = read_predictions(self.study, final)
+            predictions = self.study.predictions(final)
             for suite in final.suites:
                 seen = predictions[suite.name]
                 own.append(self.outcome(final, suite, seen, seen.probabilities))
                 if seen.adabn is not None and not entry.reference:
-                    twin.append(self.outcome(final, suite, seen, seen.adabn))
-                if entry.sensor not in self.with_chance and final.repeat == min(entry.seeds):
-                    actual = decisions(seen.target, seen.probabilities)[0]
-                    constant = np.broadcast_to(actual.mean(0), actual.shape)
-                    guessed.append(self.outcome(final, suite, seen, constant))
-        if guessed:
+                    adapted.append(self.outcome(final, suite, seen, seen.adabn))
+        found = [(entry, own)]
+        if adapted and len(adapted) == len(own):
+            twin = replace(entry, architecture=entry.architecture + ADAPTED, target_data=True)
+            found.append((twin, adapted))
+        if own and entry.sensor not in self.with_chance:
             self.with_chance.add(entry.sensor)
-        whole = twin if len(twin) == len(own) else []
-        return [(entry, own), *((e, o) for e, o in ((adapted, whole), (chance, guessed)) if o)]
+            chance = Entry(CHANCE, entry.sensor, [], reference=True)
+            found.append((chance, self.constant_answers(entry.seeds[min(entry.seeds)])))
+        return found
+
+    def constant_answers(self, finals: list[Final]) -> list[Outcome]:
+        """The outcomes of answering every window of a suite with its labels' shares."""
+        pieces: dict[Suite, list[tuple[Final, Predictions]]] = defaultdict(list)
+        for final in finals:
+            predictions = self.study.predictions(final)
+            for suite in final.suites:
+                pieces[suite].append((final, predictions[suite.name]))
+        outcomes = []
+        for suite, tests in pieces.items():
+            actual = [decisions(seen.target, seen.probabilities)[0] for _, seen in tests]
+            shares = np.concatenate(actual).mean(0)
+            for final, seen in tests:
+                answer = np.broadcast_to(shares, seen.probabilities.shape)
+                outcomes.append(self.outcome(final, suite, seen, answer))
+        return outcomes
 
     def outcome(self, final: Final, suite: Suite, seen: Predictions, answer: np.ndarray) -> Outcome:
-        bearings = (self.bearing_of[seen.recording], len(self.kinds))
-        sums = tally(seen.target, answer, *(bearings if self.settings.by_bearing else (None, 0)))
+        if self.settings.by_bearing:
+            sums = tally(seen.target, answer, self.bearing_of[seen.recording], len(self.kinds))
+        else:
+            sums = tally(seen.target, answer)
         actual, predicted = decisions(seen.target, answer)
         wrong = (actual != predicted).any(1)
         if seen.target.ndim == 2:
-            actual, predicted = (np.c_[flags, ~flags.any(1)] for flags in (actual, predicted))
-        confusion = np.vstack([predicted.T.astype(float) @ actual, actual.sum(0)]).T
-        errors = np.stack(
-            [np.bincount(seen.recording, w, len(self.bearing_of)) for w in (wrong, None)]
-        )
+            # Yes/no labels get one more row and column, for windows with none of them.
+            actual = np.column_stack([actual, ~actual.any(1)])
+            predicted = np.column_stack([predicted, ~predicted.any(1)])
+        confusion = np.column_stack([actual.T.astype(float) @ predicted, actual.sum(0)])
+        recordings = len(self.bearing_of)
+        wrong_windows = np.bincount(seen.recording, wrong, minlength=recordings)
+        errors = np.stack([wrong_windows, np.bincount(seen.recording, minlength=recordings)])
         fold = self.folds[final.cell]
         return Outcome(final.repeat, fold, final.split, suite, sums, len(wrong), confusion, errors)
 
-    def columns(self, outcome: Outcome, shared: set[tuple[str, str]] | None) -> list[str]:
+    def columns(self, outcome: Outcome, shared: Tested) -> list[str]:
         """The score columns that an outcome counts toward, `overall` aside."""
         suite = outcome.suite
         if suite.kind == "held-out":
-            return [self.settings.metric]
+            return [self.metric]
         noise = suite.kind == "noise"
         columns = [f"noise_{suite.snr:g}" if noise else f"load_{suite.condition}"]
         if not shared or (outcome.fold, suite.name) in shared:
             columns.append("noise" if noise else "unseen_load")
         if not noise and self.settings.protocol == "load":
-            columns.append(self.settings.metric)
-            columns += [f"load_{outcome.fold}_to_{suite.condition}"] if outcome.fold else []
+            columns.append(self.metric)
+            if outcome.fold:
+                columns.append(f"load_{outcome.fold}_to_{suite.condition}")
         return columns
 
-    def estimates(self, outcomes: list[Outcome]) -> dict[str, Estimate]:
-        """Every metric, averaged over these outcomes seed by seed."""
-        by_seed: dict[int, list[Tally]] = defaultdict(list)
-        for outcome in outcomes:
-            by_seed[outcome.repeat].append(outcome.sums)
-        sums = [added(by_seed[repeat]) for repeat in sorted(by_seed)]
-        seeds = [measures(one, self.study.manifest.labels) for one in sums]
-        kinds = None
-        if self.settings.by_bearing:
-            windows = sums[0]["windows"]
-            kinds = np.where(windows[1:] < windows[0] - 1e-12, self.kinds, -1)
-        step = len(seeds) / sum(outcome.windows for outcome in outcomes)
-        return {
-            name: Estimate(np.stack([seed[name] for seed in seeds]), kinds, step, name != "loss")
-            for name in seeds[0]
-        }
-
-    def score(
-        self, entry: Entry, outcomes: list[Outcome], shared: set[tuple[str, str]] | None
-    ) -> None:
-        metric = self.settings.metric
+    def score(self, entry: Entry, outcomes: list[Outcome], shared: Tested) -> None:
         groups: dict[str, list[Outcome]] = defaultdict(list)
         for outcome in outcomes:
             for column in self.columns(outcome, shared):
                 groups[column].append(outcome)
+        repeats = {outcome.repeat for outcome in outcomes}
+        kinds = self.kinds if self.settings.by_bearing else None
         entry.scores = {}
-        for column, group in list(groups.items()):
-            if {o.repeat for o in group} == {o.repeat for o in outcomes}:
-                found = self.estimates(group)
-                entry.scores |= found if column == metric else {column: found[metric]}
-        parts = [c for c in ranking_columns(self.study) if c in entry.scores] or [metric]
-        entry.scores["overall"] = mean_of([entry.scores[column] for column in parts])
-        groups["overall"] = [outcome for column in parts for outcome in groups[column]]
+        for column, group in groups.items():
+            if {outcome.repeat for outcome in group} != repeats:
+                continue
+            found = estimates(group, self.study.manifest.labels, kinds)
+            if column == self.metric:
+                entry.scores |= found
+            else:
+                entry.scores[column] = found[self.metric]
+        ranking = [c for c in ranking_columns(self.study) if c in entry.scores] or [self.metric]
+        parts = [groups[column] for column in ranking]
+        entry.scores["overall"] = mean_of([entry.scores[column] for column in ranking])
+        entry.chance, entry.at_chance = _against_chance(entry, parts)
+        entry.confusion_shares = {c: confusion_shares([group]) for c, group in groups.items()}
+        entry.confusion_shares["overall"] = confusion_shares(parts)
+        groups["overall"] = [outcome for part in parts for outcome in part]
         entry.confusion = {c: np.sum([o.confusion for o in g], 0) for c, g in groups.items()}
         entry.errors = {c: np.sum([o.errors for o in g], 0) for c, g in groups.items()}
-        if metric == "auroc":
-            by_split: dict[tuple[str, str], list[float]] = defaultdict(list)
-            for o in groups[metric]:
-                by_split[o.fold, o.split].append(measures(o.sums, ())[metric][0])
-            if len(by_split) > 1:
-                entry.split_sd = float(np.std([np.mean(s) for s in by_split.values()], ddof=1))
+        if self.metric == "auroc":
+            entry.split_sd = _auroc_sd(groups["auroc"])
 
 
-def ranking_columns(study: Study) -> list[str]:
-    """The columns whose mean is `overall`, as far as the study has them."""
-    settings = study.manifest.settings
-    columns = {"load": "unseen_load", "noise": "noise"}
-    if settings.protocol != "load":
-        columns["held-out"] = settings.metric
-    return [columns[kind] for kind in settings.rank_by if kind in columns]
+def _against_chance(entry: Entry, parts: list[list[Outcome]]) -> tuple[float, bool]:
+    """What guessing scores overall, and whether the entry cannot be told from it.
+
+    Seeds cannot decide this, for they share the luck of their test windows.
+    """
+    overall = entry.scores["overall"]
+    level, spread = np.mean([guessing(part) for part in parts], 0)
+    at_chance = overall.mean <= level + NormalDist().inv_cdf(1 - ALPHA / 2) * spread
+    if overall.kinds is not None and overall.interval()[0] <= level:
+        at_chance = True
+    return float(level), bool(at_chance)
+
+
+def _auroc_sd(outcomes: list[Outcome]) -> float:
+    """The standard deviation of the macro AUROC over folds and splits."""
+    splits = grouped(outcomes, lambda outcome: (outcome.fold, outcome.split))
+    if len(splits) < 2:
+        return np.nan
+    areas = [np.mean([measures(o.sums, ())["auroc"][0] for o in split]) for split in splits]
+    return float(np.std(areas, ddof=1))

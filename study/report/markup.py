@@ -30,6 +30,10 @@ def markdown(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&$~#]", r"\\\g<0>", _one_line(text))
 
 
+def _small_latex(text: str) -> str:
+    return rf"{{\scriptsize {latex(text)}}}" if text else ""
+
+
 @dataclass(frozen=True)
 class Table:
     caption: str
@@ -54,7 +58,7 @@ class Table:
             for row in rows:
                 lines.append(line([latex(value) for value, _ in row]))
                 if any(small for _, small in row):
-                    under = [rf"{{\scriptsize {latex(small)}}}" * bool(small) for _, small in row]
+                    under = [_small_latex(small) for _, small in row]
                     lines[-1] += "[-1pt]"
                     lines.append(line(under) + "[2pt]")
         return "\n".join([*lines, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
@@ -64,7 +68,7 @@ class Table:
             [markdown(heading) for heading in self.headings],
             [":--", *["--:"] * (len(self.headings) - 1)],
             *(
-                [markdown(value + f" ({small})" * bool(small)) for value, small in row]
+                [markdown(f"{value} ({small})" if small else value) for value, small in row]
                 for block in self.blocks
                 for row in block
             ),

@@ -34,8 +34,10 @@ def write_paper(studies: Sequence[Results], folder: Path) -> Path:
         "\\usepackage{booktabs,graphicx}\n\\begin{document}\n\\input{methods}\n\\input{tables}\n"
         f"\\clearpage\n{included}\\end{{document}}\n",
     }
-    files = {f"{name}.{suffix}": one for name, _, both in figures for suffix, one in both.items()}
-    for name, content in (files | {name: text.encode() for name, text in texts.items()}).items():
+    files = {name: text.encode() for name, text in texts.items()}
+    for name, _, drawings in figures:
+        files |= {f"{name}.{suffix}": content for suffix, content in drawings.items()}
+    for name, content in files.items():
         write_atomically(folder / "paper" / name, content)
     return folder / "paper"
 
@@ -49,9 +51,14 @@ def _leaderboard(group: board.Group) -> Table:
 
     def cells(name: str) -> list[tuple[str, str]]:
         row = group.row(name)
-        status = row["status"] * (row["status"] != "complete")
-        about = [row.get("size"), status, "used target data" * row["target_data"]]
-        first = (name, "; ".join(filter(None, about)))
+        about = [row["size"]] if "size" in row else []
+        if row["status"] != "complete":
+            about.append(row["status"])
+        if row["failed_trials"]:
+            about.append(f"{row['failed_trials']} of {row['trials']} trials failed")
+        if row["target_data"]:
+            about.append("used target data")
+        first = (name, "; ".join(about))
         return [first, *(board.shown(row, column) for column in group.columns)]
 
     entries = [entry for entry in results.entries if entry.sensor == group.sensor]
@@ -63,8 +70,9 @@ def _leaderboard(group: board.Group) -> Table:
         words.uncertainty(results),
         *board.notes([results], marked=False),
     ]
-    blocks = [[cells(e.architecture) for e in entries if e.reference == r] for r in (False, True)]
-    return Table(" ".join(caption), ["Architecture", *group.columns.values()], blocks)
+    ranked = [cells(entry.architecture) for entry in entries if not entry.reference]
+    references = [cells(entry.architecture) for entry in entries if entry.reference]
+    return Table(" ".join(caption), ["Architecture", *group.columns.values()], [ranked, references])
 
 
 def _published(results: Results) -> Table:
@@ -80,9 +88,10 @@ def _figures(studies: Sequence[Results]) -> Iterator[tuple[str, str, dict[str, b
     for number, group in enumerate(board.groups(studies), 1):
         results = group.results
         # Names that users chose reach a path only as letters and digits.
-        stem = f"{results.title}-" * (len(studies) > 1) + group.sensor
+        stem = f"{results.title}-{group.sensor}" if len(studies) > 1 else group.sensor
         stem = re.sub("[^A-Za-z0-9]+", "-", stem)[-60:].strip("-")
-        stem += f"-{number}" * (stem.lower() in used or not stem)
+        if not stem or stem.lower() in used:
+            stem += f"-{number}"
         used.add(stem.lower())
         about = [group.sensor, f"protocol {results.manifest.settings.protocol_label}"]
         about += [tag.upper() for tag, _ in words.warnings(results)]

@@ -1,18 +1,26 @@
 """A study with its analysis done once, for the page, the figures and the paper."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from study.analysis.comparisons import checked_focus, comparisons, score_columns
+from study.analysis.comparisons import TIED, checked_focus, comparisons, score_columns
 from study.analysis.entries import Entry
 from study.analysis.leaderboard import row, table
-from study.analysis.scoring import scored_entries
+from study.analysis.scoring import metric_column, scored_entries
 from study.store.folder import Study
 
 Row = dict[str, Any]
 """A row of the leaderboard, without its empty values."""
+
+
+class Standing(NamedTuple):
+    """The architectures that are worse than one row, cannot be separated from it, or are better."""
+
+    worse: list[str]
+    tied: list[str]
+    better: list[str]
 
 
 class Results:
@@ -25,7 +33,9 @@ class Results:
         self.sensors = list(dict.fromkeys(entry.sensor for entry in self.entries))
         self.focus = checked_focus(study, self.entries, focus)
         self.scores = score_columns(study, self.entries)
-        self.metric_name = "macro AUROC" if self.settings.metric == "auroc" else "accuracy"
+        self.metric = metric_column(study)
+        """The column of the score on the protocol's own test."""
+        self.metric_name = "macro AUROC" if self.metric == "auroc" else "balanced accuracy"
         self.rows: dict[tuple[str, str], Row] = {
             (entry.architecture, entry.sensor): {
                 name: value for name, value in row(study, entry).items() if not pd.isna(value)
@@ -39,7 +49,7 @@ class Results:
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
-        return comparisons(self.study, self.entries)
+        return comparisons(self.study, self.entries, self.focus)
 
     @cached_property
     def pairs(self) -> dict[tuple[str, str], list[Row]]:
@@ -48,6 +58,30 @@ class Results:
         for pair in self.comparisons.to_dict("records"):
             found.setdefault((pair["sensor"], pair["score"]), []).append(pair)
         return found
+
+    def against_others(self, entry: Entry) -> Standing:
+        """How a row fares overall against each contender on its sensor."""
+        contenders = {other.architecture for other in self.on(entry.sensor) if other.contends}
+        standing = Standing([], [], [])
+        for pair in self.pairs.get((entry.sensor, "overall"), []):
+            if entry.architecture == pair["first"]:
+                other, lead = pair["second"], pair["difference"]
+            elif entry.architecture == pair["second"]:
+                other, lead = pair["first"], -pair["difference"]
+            else:
+                continue
+            if other not in contenders:
+                continue
+            if pair["verdict"] == TIED:
+                standing.tied.append(other)
+            elif lead > 0:
+                standing.worse.append(other)
+            else:
+                standing.better.append(other)
+        return standing
+
+    def caveats(self) -> list[str]:
+        return list(dict.fromkeys(entry.caveat for entry in self.entries if entry.caveat))
 
     def entry(self, sensor: str, architecture: str) -> Entry:
         return next(entry for entry in self.on(sensor) if entry.architecture == architecture)
@@ -72,7 +106,7 @@ class Results:
 
     def label(self, score: str) -> str:
         """A score column in words."""
-        if score == self.settings.metric:
+        if score in (self.metric, self.settings.metric):
             if self.settings.by_bearing:
                 return "Unseen bearings"
             return {"load": "All load pairs", "random": "Shuffled windows"}.get(
@@ -89,8 +123,11 @@ class Results:
         found = []
         for figure in self.settings.published:
             own = self.rows.get((figure.architecture, figure.sensor), {})
-            ends = (end for end in ("", "_low", "_high") if figure.column + end in own)
-            measured = {f"measured{end}": own[figure.column + end] for end in ends}
+            measured = {
+                f"measured{end}": own[figure.column + end]
+                for end in ("", "_low", "_high")
+                if figure.column + end in own
+            }
             costs = ("seconds", "loss", "parameters", "latency_ms", "nodes")
             fraction = not figure.column.endswith(costs)
             found.append(figure.model_dump() | measured | {"fraction": fraction})

@@ -4,32 +4,40 @@ from collections.abc import Sequence
 
 from study.analysis.audit import leaks
 from study.analysis.comparisons import TIED
+from study.analysis.entries import Entry
 from study.analysis.scoring import ranking_columns
+from study.core.errors import suggestion
 from study.core.figures import percent as percent
 from study.core.figures import percent_interval
 from study.report.results import Results, Row
 
 NEAR = 0.02
 """How far behind the leader an architecture still counts as near the top."""
+CAVEAT = "Caveat"
 
 
 def listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} and {words[-1]}"
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def amount(value: float) -> str:
     """Three significant digits, without an exponent."""
+    if value >= 999_500:
+        return f"{value / 1e6:.3g}M"
     if value >= 999.5:
-        return f"{value / 1e6:.3g}M" if value >= 999_500 else f"{value / 1e3:.3g}k"
+        return f"{value / 1e3:.3g}k"
     return f"{value:.3g}" if value >= 1 or value == 0 else f"{value:.2g}"
 
 
 def seconds(value: float) -> str:
-    return f"{amount(value) if value < 999.5 else f'{value:,.0f}'}\N{NO-BREAK SPACE}s"
+    number = amount(value) if value < 999.5 else f"{value:,.0f}"
+    return f"{number}\N{NO-BREAK SPACE}s"
 
 
 def interval(row: Row, column: str, fraction: bool = True) -> str:
@@ -45,7 +53,8 @@ def interval(row: Row, column: str, fraction: bool = True) -> str:
 def warnings(results: Results) -> list[tuple[str, str]]:
     """A tag and a sentence for all that a reader must know before quoting a score."""
     manifest, protocol = results.manifest, results.settings.protocol
-    failed = list(dict.fromkeys(e.architecture for e in results.entries if "failed" in e.status))
+    troubled = [e for e in results.entries if "failed" in e.status or e.failed_trials]
+    failed = list(dict.fromkeys(entry.base for entry in troubled))
     unfinished = "is still running" if manifest.state == "running" else "did not finish"
     cases = [
         (
@@ -71,57 +80,118 @@ def warnings(results: Results) -> list[tuple[str, str]]:
         (bool(leaks(manifest)), "Leaky", "The audit found samples shared between parts."),
         (bool(failed), "Failures", f"Some or all runs failed for {listed(failed)}."),
     ]
-    return [(tag, sentence) for applies, tag, sentence in cases if applies]
+    found = [(tag, sentence) for applies, tag, sentence in cases if applies]
+    return found + [(CAVEAT, caveat) for caveat in results.caveats()]
 
 
 def verdict(results: Results, sensor: str) -> list[str]:
-    """The leader; then who cannot be separated from it, and the cheapest near the top."""
-    entries = [e for e in results.on(sensor) if e.rank and not e.failures]
-    rows = [results.rows[entry.architecture, sensor] for entry in entries]
-    if not rows:
+    """The headline, and the sentences that follow it."""
+    contenders = [entry for entry in results.on(sensor) if entry.contends]
+    if not contenders:
         return ["No ranking:", "no architecture has finished its finals."]
-    leader, *others = rows
-    name, score = leader["architecture"], f"{percent(leader['overall'])}%"
-    score += f" ({span})" if (span := interval(leader, "overall")) else ""
-    if not others:
-        return [f"{name} scores {score}.", "No other architecture has a score to compare."]
-    level = [row["architecture"] for row in rows if row["rank"] == 1]
-    separated = {
-        pair["second"]
-        for pair in results.pairs[sensor, "overall"]
-        if pair["first"] == name and pair["verdict"] != TIED
-    }
-    tied = [row for row in others if row["architecture"] not in separated]
-    if not tied:
-        doubt = "It is ahead of every other architecture by more than chance."
-    elif len(tied) == len(others) > 1:
-        doubt = f"With {_units(results, sensor)}, none of the other {len(others)} can be "
-        doubt += "separated from it."
-    else:
-        doubt = f"{listed([row['architecture'] for row in tied])} {TIED} from it."
-    near = [row for row in (leader, *tied) if leader["overall"] - row["overall"] <= NEAR]
-    cheapest = min(near, key=lambda row: row["train_seconds"])
-    cost = seconds(cheapest["train_seconds"])
-    if cheapest is leader:
-        price = f"{name} trains in {cost}{', the least of those near the top' * (len(near) > 1)}."
-    else:
-        price = (
-            f"The cheapest near the top is {cheapest['architecture']}: "
-            f"{percent(cheapest['overall'])}%, trained in {cost} against "
-            f"{seconds(leader['train_seconds'])}."
+    leader = contenders[0]
+    if all(entry.at_chance for entry in contenders):
+        lead = f"No score can be told from chance ({percent(leader.chance)}%)."
+        sentences = [f"The highest is that of {leader.architecture}, {_score(results, leader)}."]
+        return [lead, " ".join(sentences + _left_out(results, sensor) + _focus(results, sensor))]
+    level = sum(entry.rank == leader.rank for entry in contenders) - 1
+    lead = f"{leader.architecture} leads with {_score(results, leader)}."
+    if level:
+        lead = f"{lead.removesuffix('.')}, level with {counted(level, 'other')}."
+    if len(contenders) == 1:
+        lead = f"{leader.architecture} scores {_score(results, leader)}."
+    sentences = _separation(results, leader) + _left_out(results, sensor)
+    if guessing := [entry.architecture for entry in contenders if entry.at_chance]:
+        sentences.append(
+            f"{listed(guessing)} cannot be told from chance ({percent(leader.chance)}%)."
         )
-    lead = f"{name} leads with {score}."
-    if len(level) > 1:
-        lead = f"{name} leads with {score}, level with {counted(len(level) - 1, 'other')}."
-    return [lead, f"{doubt} {price}"]
+    if len(contenders) > 1:
+        sentences.append(_price(results, leader))
+    return [lead, " ".join(sentences + _focus(results, sensor))]
 
 
-def _units(results: Results, sensor: str) -> str:
-    leader = results.on(sensor)[0]
-    kinds = leader.scores["overall"].kinds
-    if kinds is None:
-        return counted(len(leader.seeds), "seed")
-    return counted(int((kinds >= 0).sum()), "bearing")
+def _score(results: Results, entry: Entry) -> str:
+    row = results.rows[entry.architecture, entry.sensor]
+    score, span = f"{percent(row['overall'])}%", interval(row, "overall")
+    return f"{score} ({span})" if span else score
+
+
+def _separation(results: Results, leader: Entry) -> list[str]:
+    """Whom the leader is ahead of by more than chance."""
+    worse, tied, better = results.against_others(leader)
+    if not (worse or tied or better):
+        return ["No other architecture is compared with it."]
+    sentences = []
+    if better:
+        sentences.append(f"On the seeds that they share, it is behind {listed(better)}.")
+    if len(tied) > 1 and not (worse or better):
+        bearings = leader.scores["overall"].bearings
+        units = counted(bearings, "bearing") if bearings else counted(len(leader.seeds), "seed")
+        sentences.append(f"With {units}, none of the other {len(tied)} can be separated from it.")
+    elif tied:
+        sentences.append(f"{listed(tied)} {TIED} from it.")
+    elif worse:
+        everyone = len(worse) == len(results.trained_on(leader.sensor)) - 1
+        whom = "every other architecture" if everyone else listed(worse)
+        sentences.append(f"It is ahead of {whom} by more than chance.")
+    return sentences
+
+
+def _left_out(results: Results, sensor: str) -> list[str]:
+    """The rows that the verdict does not compare, and why."""
+    names = []
+    for entry in results.trained_on(sensor):
+        if entry.contends:
+            continue
+        if entry.rank:
+            score = percent(entry.scores["overall"].mean)
+            reason = f"{score}%, but {counted(entry.failures, 'final')} failed"
+        elif "failed" in entry.status:
+            reason = "failed"
+        else:
+            reason = "no score" if entry.seeds else "not finished"
+        names.append(f"{entry.architecture} ({reason})")
+    if any(entry.target_data for entry in results.on(sensor)):
+        names.append("the rows that used target data")
+    return [f"This leaves out {listed(names)}."] if names else []
+
+
+def _price(results: Results, leader: Entry) -> str:
+    """The quickest to train among the leader and the rows that may be as good."""
+    _, tied, better = results.against_others(leader)
+    top, *others = (
+        results.rows[name, leader.sensor] for name in (leader.architecture, *tied, *better)
+    )
+    near = [row for row in others if top["overall"] - row["overall"] <= NEAR]
+    cheapest = min([top, *near], key=lambda row: row["train_seconds"])
+    cost = seconds(cheapest["train_seconds"])
+    if not near:
+        return f"{leader.architecture} trains in {cost}."
+    if cheapest is top:
+        return f"{leader.architecture} trains in {cost}, the least of those near the top."
+    return (
+        f"The cheapest near the top is {cheapest['architecture']}: "
+        f"{percent(cheapest['overall'])}%, trained in {cost} against "
+        f"{seconds(top['train_seconds'])}."
+    )
+
+
+def _focus(results: Results, sensor: str) -> list[str]:
+    """How the architecture that the user named stands against each of the others."""
+    name = results.focus
+    if name is None:
+        return []
+    if name not in results.names():
+        return [f"The focus, '{name}', is not in this study. {suggestion(name, results.names())}"]
+    if "overall" not in results.rows.get((name, sensor), {}):
+        return [f"The focus, {name}, has no score on this sensor."]
+    entry = results.entry(sensor, name)
+    worse, tied, better = results.against_others(entry)
+    relations = {"is behind": better, f"{TIED} from": tied, "is ahead of": worse}
+    return [
+        f"The focus, {name}, scores {_score(results, entry)}.",
+        *(f"It {relation} {listed(names)}." for relation, names in relations.items() if names),
+    ]
 
 
 def protocol(results: Results) -> str:
@@ -145,16 +215,17 @@ def _trained_at(results: Results) -> str:
     settings, recordings = results.settings, results.manifest.data.recordings
     loads = settings.train_conditions or []
     if settings.protocol in ("time", "random") and "unseen_load" in results.scores:
-        windows = next(entry for entry in results.entries if entry.errors).errors[settings.metric][
-            1
-        ]
+        scored = next(entry for entry in results.entries if entry.errors)
+        _, windows = scored.errors[results.metric]
         loads = sorted({str(r.condition) for r, n in zip(recordings, windows, strict=True) if n})
-    return f" Training uses load {listed(loads)}." * (bool(loads) and not settings.by_bearing)
+    if not loads or settings.by_bearing:
+        return ""
+    return f" Training uses load {listed(loads)}."
 
 
 def ranking(results: Results) -> str:
     columns = [c for c in ranking_columns(results.study) if c in results.scores]
-    names = [results.label(column).lower() for column in columns or [results.settings.metric]]
+    names = [results.label(column).lower() for column in columns or [results.metric]]
     rule = f"Architectures are ranked by {results.metric_name} on {names[0]}."
     if len(names) > 1:
         rule = f"The overall score, which ranks them, is the mean {results.metric_name} on "
@@ -195,7 +266,11 @@ def methods(results: Results) -> str:
     snrs = [score.removeprefix("noise_") for score in results.scores if score.startswith("noise_")]
     mixed = settings.augment_noise
     sentences = [
-        *(f"{tag}: {text[0].lower()}{text[1:]}" for tag, text in warnings(results)),
+        *(
+            f"{tag}: {text[0].lower()}{text[1:]}"
+            for tag, text in warnings(results)
+            if tag != CAVEAT
+        ),
         f"We compared {listed(architectures)} on {len(manifest.labels)} {task} "
         f"(sensors: {listed(results.sensors)}). Data: {data.credit.rstrip('.')}.",
         f"Signals at {data.sample_rate / 1000:g} kHz"
@@ -217,8 +292,8 @@ def methods(results: Results) -> str:
         ranking(results),
         uncertainty(results),
         "Architectures were compared by paired two-sided t-tests on the same units, with Holm's "
-        "correction over all pairs.",
+        "correction over the leader's comparisons with each of the others.",
         f"Times were measured on {listed(results.devices())}." * bool(results.devices()),
-        *manifest.notes,
+        *dict.fromkeys([*manifest.notes, *results.caveats()]),
     ]
     return " ".join(filter(None, sentences))

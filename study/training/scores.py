@@ -6,7 +6,10 @@ import numpy as np
 
 from study.core.ranks import below
 
-_FLOOR = 1e-7
+_LEAST_PROBABILITY = 1e-7
+_FINE_STEPS = 10**9
+"""AUROC and the mean recall of unequal classes move in steps far smaller than a window's share.
+Two of them count as tied when they differ by less than one part in this many."""
 
 
 class Scores(NamedTuple):
@@ -15,24 +18,38 @@ class Scores(NamedTuple):
     objective: float
 
 
-def _auroc(values: np.ndarray, positive: np.ndarray) -> float:
-    negatives = values[~positive]
-    return float(below(values[positive], negatives).mean() / len(negatives))
-
-
 def scores(probabilities: np.ndarray, target: np.ndarray) -> Scores:
-    """Accuracy, or macro AUROC for flags, with the log loss.
+    """Balanced accuracy, or macro AUROC for flags, with the log loss.
 
-    The objective is the score less a penalty that grows with the loss and stays under one
-    window's worth of accuracy, so that it orders trials that tie and no others.
+    The objective is the score less a penalty that grows with the loss and stays under one step
+    of the score, so that it orders trials that tie and no others.
     """
     probabilities = probabilities.astype(np.float64)
     if target.ndim == 1:
-        score = float(np.mean(probabilities.argmax(1) == target))
-        given = probabilities[np.arange(len(target)), target]
+        score, steps = _balanced_accuracy(probabilities.argmax(1), target)
+        likelihood = probabilities[np.arange(len(target)), target]
     else:
-        columns = zip(probabilities.T, target.T > 0, strict=True)
-        score = float(np.mean([_auroc(p, yes) for p, yes in columns if 0 < yes.sum() < len(yes)]))
-        given = np.where(target > 0, probabilities, 1 - probabilities)
-    loss = float(-np.log(np.maximum(given, _FLOOR)).mean())
-    return Scores(score, loss, score + float(np.expm1(-loss)) / len(target))
+        score, steps = _macro_auroc(probabilities, target > 0), _FINE_STEPS
+        likelihood = np.where(target > 0, probabilities, 1 - probabilities)
+    loss = float(-np.log(np.maximum(likelihood, _LEAST_PROBABILITY)).mean())
+    return Scores(score, loss, score + float(np.expm1(-loss)) / steps)
+
+
+def _balanced_accuracy(predicted: np.ndarray, target: np.ndarray) -> tuple[float, int]:
+    """The mean recall of the classes that are present, and its number of steps from 0 to 1."""
+    right = predicted == target
+    _, classes, windows = np.unique(target, return_inverse=True, return_counts=True)
+    if windows.min() == windows.max():
+        # On equal classes it is plain accuracy, to the last bit.
+        return float(right.mean()), len(target)
+    return float(np.mean(np.bincount(classes, right) / windows)), _FINE_STEPS
+
+
+def _macro_auroc(probabilities: np.ndarray, flags: np.ndarray) -> float:
+    """The mean AUROC of the labels that have both positive and negative windows."""
+    areas = []
+    for values, positive in zip(probabilities.T, flags.T, strict=True):
+        if positive.any() and not positive.all():
+            negatives = values[~positive]
+            areas.append(below(values[positive], negatives).mean() / len(negatives))
+    return float(np.mean(areas))

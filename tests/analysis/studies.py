@@ -156,6 +156,7 @@ def make_study(
             space=SPACE,
             trials=settings.trials,
             finals=settings.finals * len(splits),
+            splits=len(splits),
             reference=architecture.startswith("probe"),
         )
         for architecture, sensor, fold in itertools.product(skills, sensors, folds)
