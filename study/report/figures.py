@@ -22,6 +22,8 @@ def figures(
     results = Results(study)
     sensor = _one_of(sensor, results.sensors, "sensor")
     names = [entry.architecture for entry in results.on(sensor)]
+    if score == "accuracy":
+        score = results.metric
     choice = {
         "sensor": sensor,
         "score": _one_of(score, results.scores or ["overall"], "score"),

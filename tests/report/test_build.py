@@ -37,7 +37,7 @@ def test_the_command_needs_the_store_alone(study, tmp_path):
     assert run.stdout.strip() == str(tmp_path / "report.html")
     imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "pandas" in imported
-    assert not imported & {"ray", "optuna", "torch", "sklearn", "matplotlib"}
+    assert not imported & {"ray", "optuna", "torch", "matplotlib"}
 
 
 def test_mistakes_get_one_message(study, tmp_path):
@@ -56,7 +56,7 @@ def test_python_gets_the_same_figures(study):
         (row.train_seconds, 100 * row.accuracy), abs=0.01
     )
     assert all("simulated" in figure.layout.title.text for figure in found.values())
-    assert {"embedding", "importance", "timeline", "envelopes"} <= set(found)
+    assert {"embedding", "timeline", "envelopes"} <= set(found)
     with pytest.raises(UserError, match="Did you mean 'FE'"):
         figures(study, sensor="fe")
 

@@ -39,7 +39,7 @@ def test_the_table_equals_the_csv_and_sorts(study, visit):
     for (sensor, name), row in table.iterrows():
         cells = page.locator(f'tr[data-name={name}] td[data-group="{int(sensor == "FE")}"]')
         shown = dict(cells.evaluate_all("all => all.map(c => [c.dataset.column, c.innerText])"))
-        for column in ("overall", "accuracy", "unseen_load", "noise"):
+        for column in ("overall", "balanced_accuracy", "unseen_load", "noise"):
             value, low, high = (100 * row[column + end] for end in ("", "_low", "_high"))
             printed = [float(n) for n in shown[column].replace("\N{EN DASH}", " ").split()]
             assert printed == pytest.approx([value, low, high], abs=0.0501)

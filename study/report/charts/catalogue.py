@@ -100,8 +100,9 @@ CHARTS = {
         scores.comparisons,
         "Paired comparisons",
         "Row less column, in points. A coloured cell with a star differs at the 5% level after "
-        "Holm's correction over all pairs. Grey pairs cannot be separated, which does not make "
-        "them equal.",
+        "Holm's correction. The leader's pairs are one family, as are those of a focus; the rest "
+        "are corrected for all pairs. Grey pairs cannot be separated, which does not make them "
+        "equal.",
         tested=True,
     ),
     "by_trials": Chart(

@@ -41,7 +41,7 @@ def confusion(
     if counts is None or len(counts) > MOST_LABELS:
         return None
     labels, tested = _labels(results), counts[:, -1] > 0
-    shares = 100 * counts[tested, :-1] / counts[tested, -1:]
+    shares = 100 * results.entry(sensor, architecture).confusion_shares[score][tested]
     cells = [[_share(share) for share in row] for row in shares]
     rows = [label for label, present in zip(labels, tested, strict=True) if present]
     trace = heat_map(rows, labels, rounded(shares), text=cells, hoverinfo="x+y+z", zmin=0, zmax=100)

@@ -164,7 +164,7 @@ def conditions(results: Results, styles: Styles, sensor: str) -> Spec | None:
     suites = [s for s in results.scores if s.startswith(("load_", "noise_"))]
     if pairs := [suite for suite in suites if "_to_" in suite]:
         suites = pairs + [suite for suite in suites if suite.startswith("noise_")]
-    labels = {c: results.label(c) for c in (results.settings.metric, *suites)}
+    labels = {c: results.label(c) for c in (results.metric, *suites)}
     if results.settings.metric == "auroc":
         labels |= {f"auroc_{label}": label.capitalize() for label in results.manifest.labels}
     columns = [column for column in labels if any(column in row for row in rows)]
