@@ -15,9 +15,9 @@ from study.analysis.metrics import added, measures, tally
 MODELS = 4
 
 
-def seed_study(rng, seeds, accuracy, windows=640, skewed=True):
+def seed_study(rng, seeds, accuracy, windows=640, skewed=True, models=MODELS):
     """Equal models, whose skill on a seed is partly common to all of them."""
-    luck = 0.3 * rng.normal(size=seeds) + 0.4 * rng.normal(size=(MODELS, seeds))
+    luck = 0.3 * rng.normal(size=seeds) + 0.4 * rng.normal(size=(models, seeds))
     factor = np.exp(luck).clip(max=4) if skewed else 1 + luck / 3
     right = rng.binomial(windows, 1 - (1 - accuracy) * factor) / windows
     return [(Estimate(scores[:, None], step=1 / windows), scores) for scores in right]
@@ -52,15 +52,24 @@ def bearing_study(rng, per_fault, splits, strength, silent=0.0, flags=True, wind
             answer = nearness / nearness.sum(1, keepdims=True)
             pair = (np.eye(4)[fault[test], 1:], answer[:, 1:]) if flags else (fault[test], answer)
             sums.append(tally(*pair, bearing[test], len(kinds)))
-        metric = "auroc" if flags else "accuracy"
+        metric = "auroc" if flags else "balanced_accuracy"
         by_split = np.array([measures(one, ())[metric][0] for one in sums])
         found.append((Estimate(measures(added(sums), ())[metric][None], kinds), by_split))
     return found
 
 
+def separated_from(estimates, chosen):
+    """For each other model, whether it is told from the chosen one within that one's family."""
+    others = estimates[:chosen] + estimates[chosen + 1 :]
+    return holm([estimates[chosen].minus(other).p_value() for other in others]) < ALPHA
+
+
 def rates(simulate, studies, seed=0):
-    """The true score; coverage; coverage if splits were independent; false alarms, per pair and
-    per study after Holm's correction."""
+    """The true score, the coverage, the coverage if splits were independent, and false alarms.
+
+    Those are per pair, and per study: among all pairs, for a focus named beforehand, for the
+    leader against any other model, and for the leader against every other.
+    """
     rng = np.random.default_rng(seed)
     runs = [simulate(rng) for _ in range(studies)]
     models = [model for run in runs for model in run]
@@ -70,12 +79,17 @@ def rates(simulate, studies, seed=0):
     count = scores.shape[1]
     margin = t.ppf(1 - ALPHA / 2, count - 1) * scores.std(1, ddof=1) / np.sqrt(count)
     p = np.array([[a.minus(b).p_value() for (a, _), (b, _) in combinations(r, 2)] for r in runs])
+    by_study = [[estimate for estimate, _ in run] for run in runs]
+    leaders = [separated_from(one, np.argmax([e.mean for e in one])) for one in by_study]
     return {
         "truth": truth,
         "coverage": np.mean((low <= truth) & (truth <= high)),
         "naive": np.mean(abs(scores.mean(1) - truth) <= margin),
         "pair": np.mean(p < ALPHA),
         "family": np.mean([holm(family).min() < ALPHA for family in p]),
+        "focus": np.mean([separated_from(one, 0).any() for one in by_study]),
+        "leader": np.mean([separated.any() for separated in leaders]),
+        "sole_leader": np.mean([separated.all() for separated in leaders]),
         "width": np.mean(high - low),
     }
 
@@ -83,6 +97,8 @@ def rates(simulate, studies, seed=0):
 SCENARIOS = {
     "2 seeds": partial(seed_study, seeds=2, accuracy=0.9, skewed=False),
     "5 seeds": partial(seed_study, seeds=5, accuracy=0.9, skewed=False),
+    "2 seeds, 11 models": partial(seed_study, seeds=2, accuracy=0.9, skewed=False, models=11),
+    "5 seeds, 11 models": partial(seed_study, seeds=5, accuracy=0.9, skewed=False, models=11),
     "5 seeds, skewed": partial(seed_study, seeds=5, accuracy=0.9),
     "2 seeds, near 100%": partial(seed_study, seeds=2, accuracy=0.998),
     "5 seeds, near 100%": partial(seed_study, seeds=5, accuracy=0.998),
@@ -107,4 +123,5 @@ SCENARIOS = {
 
 if __name__ == "__main__":
     for name, scenario in SCENARIOS.items():
-        print(name, {key: f"{value:.1%}" for key, value in rates(scenario, 1000).items()})
+        found = rates(scenario, 500 if "20 splits" in name else 1000)
+        print(name, {key: f"{value:.1%}" for key, value in found.items()})

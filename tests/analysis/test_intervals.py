@@ -3,7 +3,10 @@ import pytest
 from scipy import stats
 
 from study.analysis.intervals import Estimate, holm
+from study.analysis.leaderboard import leaderboard
+from study.analysis.metrics import measures, tally
 from tests.analysis.calibration import SCENARIOS, rates
+from tests.analysis.studies import make_study
 
 
 def over_seeds(*scores, step=0):
@@ -33,6 +36,33 @@ def test_a_perfect_score_on_ten_bearings_has_the_binomial_bound():
     assert perfect.interval() == pytest.approx(stats.binomtest(10, 10).proportion_ci())
 
 
+@pytest.mark.parametrize(
+    "bearing", [np.arange(640) // 32, np.arange(640) % 20], ids=["on one", "on many"]
+)
+def test_on_bearings_each_wrong_window_lowers_the_bound(bearing):
+    target = bearing % 4
+    lows = []
+    for wrong in range(33):
+        answer = np.where(np.arange(640) < wrong, (target + 1) % 4, target)
+        found = measures(tally(target, np.eye(4)[answer], bearing, 20), "abcd")
+        lows.append(Estimate(found["balanced_accuracy"][None], np.arange(20) % 4).interval()[0])
+    assert lows[0] == pytest.approx(0.832, abs=0.001)
+    assert (np.diff(lows) < 0).all()
+
+
+def test_a_labels_auroc_rests_on_the_bearings_of_its_smaller_side(tmp_path):
+    options = {"protocol": "bearing", "labels": "flags", "finals": 1, "noise": []}
+    (row,) = leaderboard(make_study(tmp_path, {"a": 4}, ["DE"], windows=60, **options)).itertuples()
+    assert 0.99 < row.auroc_inner < 1
+    assert row.auroc_inner_low == pytest.approx(0.025 ** (1 / 3), abs=0.01)
+    assert row.auroc_low == pytest.approx(0.025 ** (1 / 12), abs=0.01)
+
+
+def test_the_same_difference_on_four_bearings_is_no_more_than_a_sign_test():
+    difference = Estimate(np.full((1, 5), 0.5), np.arange(4) % 2, fraction=False)
+    assert difference.p_value() == pytest.approx(stats.binomtest(4, 4).pvalue)
+
+
 def test_holm():
     assert holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
     assert holm([np.nan, 0.01]) == pytest.approx([np.nan, 0.02], nan_ok=True)
@@ -51,3 +81,9 @@ def test_they_hold_on_overlapping_splits_where_treating_them_as_independent_fail
     found = rates(SCENARIOS["20 bearings, 20 splits, AUROC, weak"], 100)
     assert found["coverage"] > 0.93 > 0.5 > found["naive"]
     assert max(found["pair"], found["family"]) < 0.08
+
+
+def test_picking_the_leader_afterwards_raises_the_false_alarms_as_documented():
+    found = rates(SCENARIOS["5 seeds, 11 models"], 300)
+    assert found["focus"] < 0.075 < found["leader"] < 0.2
+    assert found["sole_leader"] < 0.01

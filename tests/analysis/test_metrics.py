@@ -23,6 +23,11 @@ def test_class_metrics_equal_scikit_learns(seed):
     target, scores, _ = draw(seed, flags=False)
     found, answer = measures(tally(target, scores), "abc"), scores.argmax(1)
     assert found["accuracy"] == pytest.approx([reference.accuracy_score(target, answer)])
+    kept = (target > 0) | (np.arange(len(target)) > 40)
+    balanced = measures(tally(target[kept], scores[kept]), "abc")["balanced_accuracy"]
+    assert balanced == pytest.approx(
+        [reference.balanced_accuracy_score(target[kept], answer[kept])]
+    )
     assert found["macro_f1"] == pytest.approx([reference.f1_score(target, answer, average="macro")])
     assert found["loss"] == pytest.approx([reference.log_loss(target, scores)])
     recalls = [found[f"recall_{label}"][0] for label in "abc"]
