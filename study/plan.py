@@ -16,8 +16,7 @@ from study.search.cell import CellPlan
 from study.search.contestants import entries
 from study.search.planning import planned_cell, try_models, usable_entries
 from study.settings.sections import Settings
-from study.store.cache import model_file
-from study.store.files import digest, write_atomically
+from study.store.files import digest
 from study.store.records import DataInfo, Manifest
 from study.store.writer import Spans, Writer
 from study.training.spec import task_of
@@ -57,10 +56,8 @@ class Plan:
 
     def store_in(self, study: Writer) -> None:
         """Write what the report, `predict` and `replay` need besides the results."""
-        # Users' models go to their cache, where they can be trusted and an edit cannot reach them.
         for architecture in {cell.entry.architecture for cell in self.cells}:
-            if architecture.source and architecture.checksum:
-                write_atomically(model_file(architecture.checksum), architecture.source)
+            architecture.keep()
         study.add_spans(self.spans)
         study.add_excerpts(self.excerpts())
 
@@ -86,7 +83,7 @@ def make_plan(settings: Settings, load: Callable[[], Dataset]) -> Plan:
     dataset = load()
     info = dataset.info
     division = divide(info, settings)
-    usable, notes = usable_entries(listed, info, settings.skip_unfit)
+    usable, notes = usable_entries(listed, info, settings.skip_unfit, settings.window)
     overlaps, spans = audit(info, division.folds, settings.window)
     pairs = [(entry, fold) for entry in usable for fold in division.folds]
     manifest = Manifest(

@@ -12,6 +12,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
+from google.protobuf.message import DecodeError
 from torch import Tensor, nn
 
 from study.core.errors import UserError
@@ -28,16 +29,22 @@ from study.training.signals import centred
 TOLERANCE = 1e-3
 FOREST_TOLERANCE = 0.05
 """Rounding can send a window down the other branch of a few trees."""
+OWN_METADATA = ("format", "architecture", "sensor", "labels", "sample_rate", "window", "low_pass")
+"""Keys that every export has had, and by which one is known."""
 
 
 class _FromRaw(nn.Module):
-    def __init__(self, model: Network) -> None:
+    """With `padded`, the model never sees a batch of one, whose axis a `squeeze()` would drop."""
+
+    def __init__(self, model: Network, padded: bool = False) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.padded = model, padded
 
     def forward(self, windows: Tensor, context: Tensor) -> Tensor:
-        probabilities: Tensor = self.model(centred(windows), context)
-        return probabilities
+        if not self.padded:
+            return self.model(centred(windows), context)
+        windows, context = torch.cat([windows[:1], windows]), torch.cat([context[:1], context])
+        return self.model(centred(windows), context)[1:]
 
 
 def export(
@@ -51,6 +58,12 @@ def export(
             f"{cell.architecture} is a scikit-learn estimator, which has no export. "
             "Use it with python -m study.predict, or choose another --arch."
         )
+    path = out or folder / re.sub(r"[^\w.+-]", "_", f"{cell.architecture}-{cell.sensor}.onnx")
+    if path.exists() and not _is_export(path):
+        raise UserError(
+            f"{path} exists and is not a model that this program exported, so it is left as it "
+            "is. Give another name with --out."
+        )
     windows, context = examples(study, model.task)
     proto = to_onnx(model, windows, context)
     onnx.helper.set_model_props(proto, _metadata(study, cell, model, proto))
@@ -60,7 +73,6 @@ def export(
         raise UserError(
             f"The export of {cell.architecture} is off by {error:.2g}: nothing written."
         )
-    path = out or folder / re.sub(r"[^\w.+-]", "_", f"{cell.architecture}-{cell.sensor}.onnx")
     try:
         write_atomically(path, content)
     except OSError as failure:
@@ -68,8 +80,28 @@ def export(
     return path, error
 
 
+def _is_export(path: Path) -> bool:
+    """Whether the file is an ONNX model with this program's metadata."""
+    if not path.is_file() or path.stat().st_size > onnx.checker.MAXIMUM_PROTOBUF:
+        return False
+    try:
+        proto = onnx.load_model_from_string(path.read_bytes())
+    except (OSError, DecodeError):
+        return False
+    return {entry.key for entry in proto.metadata_props}.issuperset(OWN_METADATA)
+
+
+@torch.no_grad()
+def _takes_one_window(model: Network, windows: Tensor, context: Tensor) -> bool:
+    try:
+        return model.whole_pass(windows[:1], context[:1]).shape == (1, model.task.classes)
+    except Exception:
+        return False
+
+
 def to_onnx(model: Network, windows: Tensor, context: Tensor) -> onnx.ModelProto:
     """The graph has a `context` input only if the model reads it."""
+    padded = not _takes_one_window(model.eval(), windows, context)
     batch = {0: torch.export.Dim("batch")}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     chatter = io.StringIO()
@@ -80,7 +112,7 @@ def to_onnx(model: Network, windows: Tensor, context: Tensor) -> onnx.ModelProto
             redirect_stderr(chatter),
         ):
             program = torch.onnx.export(
-                _FromRaw(model).eval(),
+                _FromRaw(model, padded).eval(),
                 (windows[:2], context[:2]),
                 input_names=["windows", "context"],
                 output_names=["probabilities"],

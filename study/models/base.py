@@ -1,5 +1,8 @@
 """What every architecture is to the trainer."""
 
+from collections.abc import Callable
+from contextlib import suppress
+
 import torch
 from torch import Tensor, nn
 
@@ -59,4 +62,31 @@ class Network(nn.Module):
 
     def forward(self, windows: Tensor, context: Tensor) -> Tensor:
         """Probabilities, (batch, classes)."""
+        return on_any_batch(self.whole_pass, windows, context)
+
+    def whole_pass(self, windows: Tensor, context: Tensor) -> Tensor:
         return self.decide(self.features(self.front(windows, context)), context)
+
+
+def on_any_batch(function: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+    """Call a part of a model on a batch, which may hold a single window.
+
+    A model that calls `squeeze()` loses the batch axis of a single window, or fails on it. Such a
+    model is given the window twice.
+    """
+    if torch.compiler.is_compiling() or len(inputs[0]) > 1:
+        return function(*inputs)
+    with suppress(Exception):
+        result = function(*inputs)
+        if result.ndim > 1 and len(result) == 1:
+            return result
+    return function(*(torch.cat([x, x]) for x in inputs))[:1]
+
+
+def require_output_shape(output: Tensor, windows: int, task: Task) -> None:
+    """The loss would accept too many columns, and nothing after it could read them."""
+    if output.shape != (windows, task.classes):
+        raise ValueError(
+            f"The model's output is {tuple(output.shape)}, not ({windows}, {task.classes}): "
+            "a row for each window, and a column for each label."
+        )

@@ -48,7 +48,8 @@ def block_network(
         raise ValueError(f"The layout is '1d' or '2d', not {layout!r}.")
     require_window(task.window, stem * 2 ** len(CHANNELS), f"a block network with stem {stem}")
     layers: list[nn.Module] = []
-    inputs, rows, columns, square = task.channels, 1, math.ceil(task.window / stem), (1, 3)
+    inputs, square = task.channels, (1, 3)
+    rows, columns = 1, math.ceil(task.window / stem)
     if stem > 1:
         inputs = scaled(CHANNELS[0], width)
         layers.append(Conv(task.channels, inputs, kernel, stride=stem))
@@ -59,7 +60,8 @@ def block_network(
     for channels in CHANNELS:
         outputs, pool = scaled(channels, width), (min(rows, 2), min(columns, 2))
         layers.append(block(inputs, outputs, square, pool))
-        inputs, rows, columns = outputs, rows // pool[0], columns // pool[1]
+        inputs = outputs
+        rows, columns = rows // pool[0], columns // pool[1]
     body = nn.Sequential(*layers, Conv(inputs, inputs, square), nn.Flatten())
     for layer in body.modules():
         if isinstance(layer, nn.BatchNorm2d):

@@ -5,12 +5,14 @@ Each layer has a plain form in torch's own operations, and a compiled one in `cp
 """
 
 import math
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from study.models.cpu import functions, machine
+from study.models.cpu import functions
+from study.models.cpu.guards import is_compiled, is_stock_batch_norm, is_vector
 from study.models.geometry import Geometry, Padding, Pair
 
 
@@ -31,15 +33,17 @@ def require_window(window: int, least: int, network: str) -> None:
         )
 
 
-def is_compiled(*tensors: Tensor | None) -> bool:
-    """Whether the compiled form applies: ordinary float32 tensors, on one thread of a CPU."""
-    return (
-        not (torch.compiler.is_compiling() or torch.jit.is_tracing())
-        and all(t is None or (t.is_cpu and t.dtype is torch.float32) for t in tensors)
-        and torch.get_num_threads() == 1
-        and not torch.is_autocast_enabled("cpu")
-        and bool(machine.compiled())
-    )
+class Layer(nn.Module):
+    """A layer that has a compiled form."""
+
+    may_compile = True
+
+
+def use_plain_layers(model: nn.Module) -> None:
+    """Keep all of a model's layers from the compiled kernels."""
+    for layer in model.modules():
+        if isinstance(layer, Layer):
+            layer.may_compile = False
 
 
 def _pair(size: int | Pair) -> Pair:
@@ -50,19 +54,21 @@ def _images(x: Tensor, geometry: Geometry, fill: float) -> tuple[Tensor, Pair]:
     """A map as torch's channels-last images, and the even padding that is left to apply."""
     (top, bottom), (left, right) = geometry.margins(x.shape[1], 0), geometry.margins(x.shape[2], 1)
     if (top, left) != (bottom, right):
-        x, top, left = F.pad(x, (0, 0, left, right, top, bottom), value=fill), 0, 0
+        x = F.pad(x, (0, 0, left, right, top, bottom), value=fill)
+        top = left = 0
     return x.permute(0, 3, 1, 2), (top, left)
 
 
 def _pooled(x: Tensor, skip: Tensor | None, pool: Geometry) -> Tensor:
-    x = x if skip is None else x + skip
+    if skip is not None:
+        x = x + skip
     if pool.kernel == (1, 1):
         return x
     images, padding = _images(x, pool, -math.inf)
     return F.max_pool2d(images, pool.kernel, pool.stride, padding).permute(0, 2, 3, 1)
 
 
-class MaxPool(nn.Module):
+class MaxPool(Layer):
     """Max pooling of a map, or of its sum with `skip`."""
 
     def __init__(
@@ -72,12 +78,17 @@ class MaxPool(nn.Module):
         self.geometry = Geometry(_pair(size), _pair(stride or size), 1, padding)
 
     def forward(self, x: Tensor, skip: Tensor | None = None) -> Tensor:
-        if is_compiled(x, skip):
+        if self._fits_kernels(x, skip):
             return functions.Pooling.apply(self.geometry, x, skip)
         return _pooled(x, skip, self.geometry)
 
+    def _fits_kernels(self, x: Tensor, skip: Tensor | None) -> bool:
+        if not (self.may_compile and is_compiled(x) and x.ndim == 4):
+            return False
+        return skip is None or (is_compiled(skip) and skip.shape == x.shape)
 
-class Conv(nn.Module):
+
+class Conv(Layer):
     """Convolution, batch norm (or else a bias), an optional skip, ReLU and max pooling.
 
     Several maps are read as if their channels were joined. `weight` is (outputs, taps, inputs).
@@ -106,40 +117,72 @@ class Conv(nn.Module):
         self.bias = None if norm else nn.Parameter(torch.empty(outputs).uniform_(-bound, bound))
 
     def forward(self, *maps: Tensor, skip: Tensor | None = None) -> Tensor:
-        weight, norm = self.weight, self.norm
-        scale, shift = (None, self.bias) if norm is None else (norm.weight, norm.bias)
-        usual = norm is None or (norm.track_running_stats and norm.momentum is not None)
-        if usual and is_compiled(weight, scale, skip, *maps):
+        # A parametrised weight is computed whenever it is read, so it is read once.
+        weight, bias, norm = self.weight, self.bias, self.norm
+        if self._fits_kernels(weight, bias, maps, skip):
+            scale, shift = (None, bias) if norm is None else (norm.weight, norm.bias)
             return functions.Convolution.apply(self, norm, scale, shift, skip, weight, *maps)
-        x = self._convolved(maps[0] if len(maps) == 1 else torch.cat(maps, 3))
-        x = _pooled((x if norm is None else norm(x)).permute(0, 2, 3, 1), skip, self.pool)
+        x = self._convolved(maps[0] if len(maps) == 1 else torch.cat(maps, 3), weight, bias)
+        if norm is not None:
+            x = norm(x)
+        x = _pooled(x.permute(0, 2, 3, 1), skip, self.pool)
         return F.relu(x) if self.relu else x
 
-    def _convolved(self, x: Tensor) -> Tensor:
+    def _fits_kernels(
+        self, weight: Tensor, bias: Tensor | None, maps: Sequence[Tensor], skip: Tensor | None
+    ) -> bool:
+        """Whether the compiled form computes just what the plain form would."""
+        if not (self.may_compile and is_compiled(weight, *maps)):
+            return False
+        if weight.ndim != 3 or weight.shape[1] != math.prod(self.geometry.kernel):
+            return False
+        if any(x.ndim != 4 for x in maps):
+            return False
+        outputs, norm = weight.shape[0], self.norm
+        if skip is not None:
+            batch, height, width, _ = maps[0].shape
+            size = self.geometry.positions(height, 0), self.geometry.positions(width, 1)
+            if not (is_compiled(skip) and skip.shape == (batch, *size, outputs)):
+                return False
+        if norm is None:
+            return is_vector(bias, outputs)
+        return bias is None and is_stock_batch_norm(norm, outputs)
+
+    def _convolved(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         kernel, stride, dilation, _ = self.geometry
         images, padding = _images(x, self.geometry, 0.0)
-        weight = self.weight.unflatten(1, kernel).permute(0, 3, 1, 2)
-        return F.conv2d(images, weight, self.bias, stride, padding, dilation)
+        weight = weight.unflatten(1, kernel).permute(0, 3, 1, 2)
+        return F.conv2d(images, weight, bias, stride, padding, dilation)
 
 
 class Dense(Conv):
-    """A fully connected layer with ReLU, from (batch, ...) to (batch, outputs)."""
+    """A fully connected layer with ReLU, from (batch, ...) to (batch, outputs).
+
+    Several inputs are flattened and joined. `skip` is added to the outputs before the ReLU.
+    """
 
     def __init__(self, inputs: int, outputs: int, *, norm: bool = False, relu: bool = True) -> None:
         super().__init__(inputs, outputs, 1, norm=norm, relu=relu)
 
     def forward(self, *maps: Tensor, skip: Tensor | None = None) -> Tensor:
-        return super().forward(maps[0].reshape(maps[0].shape[0], 1, 1, -1)).flatten(1)
+        if skip is not None and skip.ndim > 1:
+            skip = _as_point(skip)
+        return super().forward(*map(_as_point, maps), skip=skip).flatten(1)
 
-    def _convolved(self, x: Tensor) -> Tensor:
-        return F.linear(x.flatten(1), self.weight.flatten(1), self.bias)[:, :, None, None]
+    def _convolved(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        return F.linear(x.flatten(1), weight.flatten(1), bias)[:, :, None, None]
 
 
-class Dropout(nn.Dropout):
+def _as_point(x: Tensor) -> Tensor:
+    """From (batch, ...) to a map with one position."""
+    return x.reshape(x.shape[0], 1, 1, -1)
+
+
+class Dropout(nn.Dropout, Layer):
     def forward(self, input: Tensor) -> Tensor:
         if not self.training or self.p == 0:
             return input
-        if self.p < 1 and is_compiled(input):
+        if self.may_compile and self.p < 1 and is_compiled(input):
             return functions.Dropping.apply(input, float(self.p), int(torch.randint(2**32, ())))
         return super().forward(input)
 

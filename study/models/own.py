@@ -1,8 +1,6 @@
 """A user's model file, whose `build` gives a torch module or a scikit-learn estimator."""
 
-import hashlib
 import inspect
-import linecache
 import sys
 import traceback
 from collections.abc import Mapping
@@ -18,6 +16,7 @@ from study.core.errors import UserError
 from study.core.task import Task
 from study.models.base import Network
 from study.models.forest import Forest
+from study.models.imports import ImportedModule, Importer, checksum_of, run_source
 from study.store.records import Value
 
 MAX_SOURCE_BYTES = 1_000_000
@@ -33,14 +32,15 @@ def describe_failure(name: str, error: BaseException) -> str:
 
 
 @cache
-def _module(name: str, source: bytes) -> ModuleType:
-    module = ModuleType(f"_own_{hashlib.sha256(source).hexdigest()[:16]}")
+def _module(name: str, source: bytes, imports: tuple[ImportedModule, ...]) -> ModuleType:
+    module = ModuleType(f"_own_{checksum_of(source, imports)[:16]}")
     sys.modules[module.__name__] = module
-    # Workers have no such file, and their tracebacks should still show its lines.
-    lines = source.decode(errors="replace").splitlines(keepends=True)
-    linecache.cache[f"{name}.py"] = (len(source), None, lines, f"{name}.py")
+    if imports:
+        importer = Importer(f"{module.__name__}_imports", imports)
+        sys.meta_path.insert(0, importer)
+        vars(module)["__builtins__"] = importer.builtins
     try:
-        exec(compile(source, f"{name}.py", "exec"), module.__dict__)
+        run_source(source, f"{name}.py", module)
     except (Exception, SystemExit) as error:
         raise UserError(f"{name}.py cannot be loaded. {describe_failure(name, error)}") from error
     if not callable(getattr(module, "build", None)):
@@ -48,17 +48,25 @@ def _module(name: str, source: bytes) -> ModuleType:
     return module
 
 
-def declared(name: str, source: bytes) -> tuple[Any, tuple[str, ...]]:
+def declared(
+    name: str, source: bytes, imports: tuple[ImportedModule, ...]
+) -> tuple[Any, tuple[str, ...]]:
     """The file's `SPACE`, and its `NEEDS`."""
-    module = _module(name, source)
+    module = _module(name, source, imports)
     needs = tuple(getattr(module, "NEEDS", ()))
     if not set(needs) <= {"rpm", "geometry"}:
         raise UserError(f"NEEDS in {name}.py is a list that may hold 'rpm' and 'geometry'.")
     return getattr(module, "SPACE", {}), needs
 
 
-def build(name: str, source: bytes, task: Task, settings: Mapping[str, Value]) -> Network:
-    model = _module(name, source).build(task, **settings)
+def build(
+    name: str,
+    source: bytes,
+    imports: tuple[ImportedModule, ...],
+    task: Task,
+    settings: Mapping[str, Value],
+) -> Network:
+    model = _module(name, source, imports).build(task, **settings)
     if isinstance(model, Network):
         return model
     if isinstance(model, nn.Module):
@@ -114,7 +122,13 @@ class Estimator(Forest):
             model = CalibratedClassifierCV(model, ensemble=False)
         if targets.ndim == 2:
             model = OneVsRestClassifier(model)
-        self.estimator = model.fit(inputs.cpu().numpy(), targets.cpu().numpy().astype(int))
+        # A shuffling splitter, or the user's own step, may draw from NumPy's global generator.
+        state = np.random.get_state()
+        np.random.seed(seed % 2**32)
+        try:
+            self.estimator = model.fit(inputs.cpu().numpy(), targets.cpu().numpy().astype(int))
+        finally:
+            np.random.set_state(state)
 
     def forward(self, inputs: Tensor) -> Tensor:
         answers = np.zeros((len(inputs), self.classes), np.float32)
@@ -134,7 +148,8 @@ class Estimator(Forest):
         own = skops.io.get_untrusted_types(data=skops.io.dumps(self.estimator))
         named = skops.io.get_untrusted_types(data=content)
         trusted = [name for name in named if name in own or _is_sklearn_class(name)]
-        if refused := set(named) - set(trusted):
+        refused = set(named) - set(trusted)
+        if refused:
             raise UserError(f"The saved estimator refers to {min(refused)}, which is not trusted.")
         self.estimator = skops.io.loads(content, trusted=trusted)
 

@@ -4,18 +4,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from study.core.errors import UserError, suggestion
 from study.models import registry
+from study.models.imports import imported_by
 from study.search.spaces import Space, parse_space
+from study.search.window_limits import ShortestWindow
 from study.settings.files import read_yaml
 from study.settings.sections import Settings
 from study.store.files import digest
+from study.training import behaviour
 from study.training.spec import OPTIMISER_SPACE, Architecture
 
 
 @dataclass(frozen=True)
 class Contestant:
+    """An architecture as it enters a study."""
+
     architecture: Architecture
     space: Space
     description: str = ""
@@ -26,6 +32,7 @@ class Contestant:
     """For each data source that the model was designed on, the caveat on its scores there."""
     caveat: str | None = None
     """The sentence of `designed_on` that applies to the study's data."""
+    shortest_window: ShortestWindow = field(default_factory=ShortestWindow)
 
     @property
     def name(self) -> str:
@@ -35,8 +42,13 @@ class Contestant:
         return {key: d.model_dump(exclude_defaults=True) for key, d in self.space.items()}
 
     def fingerprint(self) -> str:
-        source = self.architecture.checksum or registry.source_hash(self.name)
-        return digest([self.dumped_space(), source])
+        """A hash that changes with the space, a user's files, or the behaviour of our code."""
+        checksum = self.architecture.checksum
+        if checksum is None:
+            model = behaviour.version(self.name)
+        else:
+            model = checksum + behaviour.version(behaviour.OWN)
+        return digest([self.dumped_space(), model])
 
 
 def built_in(name: str) -> Contestant:
@@ -44,10 +56,11 @@ def built_in(name: str) -> Contestant:
     return Contestant(
         Architecture(name),
         parse_space(fields.get("space") or {}, f"The space of {name}"),
-        fields.get("description", ""),
-        tuple(fields.get("needs", ())),
-        fields.get("reference", False),
-        fields.get("designed_on", {}),
+        description=fields.get("description", ""),
+        needs=tuple(fields.get("needs", ())),
+        reference=fields.get("reference", False),
+        designed_on=fields.get("designed_on", {}),
+        shortest_window=ShortestWindow(**fields.get("shortest_window", {})),
     )
 
 
@@ -58,8 +71,10 @@ def _own(path: Path) -> Contestant:
         raise UserError(f"{path} is not a Python file of up to {MAX_SOURCE_BYTES} bytes.")
     if _built_in_name(path.stem) in registry.names():
         raise UserError(f"{path.stem} is the name of a built-in architecture. Rename {path}.")
-    architecture = Architecture(path.stem, path.read_bytes())
-    space, needs = declared(path.stem, path.read_bytes())
+    source = path.read_bytes()
+    space, needs = declared(path.stem, source, imported_by(path))
+    # The imports are sought again, since running the file may have added to `sys.path`.
+    architecture = Architecture(path.stem, source, imported_by(path))
     beside = path.with_suffix(".yaml")
     if beside.is_file():
         if space:
@@ -73,7 +88,7 @@ def _built_in_name(word: str) -> str:
     return word.strip().lower().replace("_", "-")
 
 
-def _entry(word: str) -> Contestant:
+def _contestant(word: str) -> Contestant:
     if word.endswith(".py"):
         return _own(Path(word))
     if _built_in_name(word) not in registry.names():
@@ -84,31 +99,37 @@ def _entry(word: str) -> Contestant:
 def entries(settings: Settings) -> list[Contestant]:
     """The study's architectures and probes, with the config's changes to their spaces."""
     found: dict[str, Contestant] = {}
-    for entry in map(_entry, settings.architectures):
-        if found.setdefault(entry.name, entry) != entry:
-            raise UserError(f"Two model files are named {entry.name}.py. Rename one.")
+    for contestant in map(_contestant, settings.architectures):
+        if found.setdefault(contestant.name, contestant) != contestant:
+            raise UserError(f"Two model files are named {contestant.name}.py. Rename one.")
     if settings.references:
-        found |= {e.name: e for e in map(built_in, registry.names()) if e.reference}
-    for group, changes in (item for layer in settings.spaces for item in layer.items()):
-        for name in _members(group, list(found)):
-            entry = found[name]
-            # The optimiser's settings can be given for any model, whatever its own space lists.
-            base = parse_space(OPTIMISER_SPACE, "") | entry.space
-            space = parse_space(changes, f"spaces.{name}", base)
-            kept = {key: d for key, d in space.items() if key in entry.space or key in changes}
-            found[name] = replace(entry, space=kept)
-    for entry in found.values():
-        _check_optimiser(entry)
+        for contestant in map(built_in, registry.names()):
+            if contestant.reference:
+                found[contestant.name] = contestant
+    for layer in settings.spaces:
+        for group, changes in layer.items():
+            for name in _members(group, list(found)):
+                found[name] = _with_changes(found[name], changes)
+    for contestant in found.values():
+        _check_optimiser(contestant)
     return list(found.values())
 
 
-def _check_optimiser(entry: Contestant) -> None:
-    for key in entry.space.keys() & OPTIMISER_SPACE.keys():
-        dimension = entry.space[key]
+def _with_changes(contestant: Contestant, changes: Mapping[str, Any]) -> Contestant:
+    # The optimiser's settings can be given for any model, whatever its own space lists.
+    base = parse_space(OPTIMISER_SPACE, "") | contestant.space
+    space = parse_space(changes, f"spaces.{contestant.name}", base)
+    wanted = {*contestant.space, *changes}
+    return replace(contestant, space={key: space[key] for key in space if key in wanted})
+
+
+def _check_optimiser(contestant: Contestant) -> None:
+    for key in contestant.space.keys() & OPTIMISER_SPACE.keys():
+        dimension = contestant.space[key]
         for value in (dimension.default, dimension.low or 0, *(dimension.choices or ())):
             if not isinstance(value, int | float) or value < 0:
                 raise UserError(
-                    f"The {key} of {entry.name} must be a number from 0, not {value!r}."
+                    f"The {key} of {contestant.name} must be a number from 0, not {value!r}."
                 )
 
 

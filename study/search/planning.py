@@ -1,6 +1,7 @@
 """From the listed architectures to the cells that can run on the data."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from study.core.errors import UserError
 from study.data.splits import Fold
@@ -10,25 +11,73 @@ from study.search.spaces import defaults
 from study.settings.sections import Settings
 from study.store.records import Cell, DataInfo
 
+_COLUMNS = {"rpm": "rpm", "geometry": "bpfi, bpfo, bsf and ftf"}
+
+
+class _Obstacle(NamedTuple):
+    reason: str
+    """It follows the architecture's name in a sentence."""
+    mend: str
+
 
 def usable_entries(
-    listed: list[Contestant], info: DataInfo, skip: bool
+    listed: list[Contestant], info: DataInfo, skip: bool, window: int
 ) -> tuple[list[Contestant], list[str]]:
-    columns = {"rpm": "rpm", "geometry": "bpfi, bpfo, bsf and ftf"}
+    """The contestants that the data and the window can serve, and notes on what was left out.
+
+    Without `skip`, whatever would be left out is an error.
+    """
     usable, notes = [], []
-    for entry in listed:
-        lacking = [n for n in entry.needs if any(getattr(r, n) is None for r in info.recordings)]
-        reason = f"needs {' and '.join(columns[need] for need in lacking)} for every recording"
-        if not lacking:
-            usable.append(replace(entry, caveat=entry.designed_on.get(info.source)))
-        elif not skip:
-            raise UserError(f"{entry.name} {reason}. Add the columns to the manifest.")
-        else:
-            notes.append(f"{entry.name} is left out: it {reason}.")
-    if all(entry.reference for entry in usable) and notes:
+    for contestant in listed:
+        obstacle = _lacking_data(contestant, info) or _short_window(contestant, window)
+        if obstacle is not None:
+            if not skip:
+                raise UserError(f"{contestant.name} {obstacle.reason}. {obstacle.mend}")
+            notes.append(f"{contestant.name} is left out: it {obstacle.reason}.")
+            continue
+        contestant, unfit = _narrowed(contestant, window)
+        if unfit is not None:
+            problem = f"A window of {window} samples is too short for {contestant.name} at {unfit}"
+            if not skip:
+                raise UserError(f"{problem}. Use a longer window, or narrow its space in `spaces`.")
+            notes.append(f"{problem}, so that is not searched.")
+        usable.append(replace(contestant, caveat=contestant.designed_on.get(info.source)))
+    if notes and all(contestant.reference for contestant in usable):
         raise UserError(f"No architecture is left to train. {' '.join(notes)}")
-    notes += [entry.caveat for entry in usable if entry.caveat]
+    notes += [contestant.caveat for contestant in usable if contestant.caveat]
     return usable, notes
+
+
+def _lacking_data(contestant: Contestant, info: DataInfo) -> _Obstacle | None:
+    lacking = [
+        _COLUMNS[need]
+        for need in contestant.needs
+        if any(getattr(recording, need) is None for recording in info.recordings)
+    ]
+    if not lacking:
+        return None
+    reason = f"needs {' and '.join(lacking)} for every recording"
+    return _Obstacle(reason, "Add the columns to the manifest.")
+
+
+def _short_window(contestant: Contestant, window: int) -> _Obstacle | None:
+    least = contestant.shortest_window.at_default(contestant.space)
+    if window >= least:
+        return None
+    reason = f"needs a window of at least {least} samples, and this study's has {window}"
+    return _Obstacle(reason, "Use a longer window.")
+
+
+def _narrowed(contestant: Contestant, window: int) -> tuple[Contestant, str | None]:
+    """The contestant without the values that need a longer window, and words for those."""
+    limit = contestant.shortest_window
+    if not limit.setting:
+        return contestant, None
+    dimension, unfit = limit.narrowed(contestant.space[limit.setting], window)
+    if unfit is None:
+        return contestant, None
+    space = contestant.space | {limit.setting: dimension}
+    return replace(contestant, space=space), f"{limit.setting} {unfit}"
 
 
 def planned_cell(entry: Contestant, fold: Fold, settings: Settings) -> Cell:
@@ -48,6 +97,7 @@ def planned_cell(entry: Contestant, fold: Fold, settings: Settings) -> Cell:
 
 
 def try_models(cells: tuple[CellPlan, ...]) -> None:
+    """Rehearse each user's model on each task. Only these make the driver import torch."""
     own = {(c.entry.name, c.task): c.entry for c in cells if c.entry.architecture.source}
     for (_, task), entry in own.items():
         from study.training.models import rehearse

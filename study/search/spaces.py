@@ -80,15 +80,11 @@ def _dimension(value: Any, base: Dimension | None, where: str) -> Dimension:
             raise UserError(
                 f"{where}: unknown '{key}'. {suggestion(str(key), Dimension.model_fields)}"
             )
-        kept = base.model_dump(exclude_defaults=True) if base else {}
-        if "choices" in value:
-            kept = {key: kept[key] for key in kept.keys() & {"default"}}
-        elif value.keys() & {"low", "high"}:
-            kept.pop("choices", None)
-        fields = kept | dict(value)
+        inherited = _inherited_fields(base, value)
+        fields = inherited | dict(value)
         if "low" in fields and "high" in fields and "integer" not in value:
-            whole = [fields["low"], fields["high"], fields.get("default", 0)]
-            fields["integer"] = kept.get("integer") or all(type(x) is int for x in whole)
+            numbers = fields["low"], fields["high"], fields.get("default", 0)
+            fields["integer"] = "integer" in inherited or all(type(x) is int for x in numbers)
         if "default" not in value:
             fields["default"] = _nearest_default(fields)
         return Dimension(**fields)
@@ -99,6 +95,18 @@ def _dimension(value: Any, base: Dimension | None, where: str) -> Dimension:
         raise UserError(
             f"{where}: give a value, a list of choices, or numbers low and high."
         ) from None
+
+
+def _inherited_fields(base: Dimension | None, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """What stays of a dimension. New choices replace its range, and a new range its choices."""
+    if base is None:
+        return {}
+    if "choices" in changes:
+        return {"default": base.default}
+    fields = base.model_dump(exclude_defaults=True)
+    if "low" in changes or "high" in changes:
+        fields.pop("choices", None)
+    return fields
 
 
 def _nearest_default(fields: Mapping[str, Any]) -> Value:

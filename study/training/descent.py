@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from study.data.windows import Windows
-from study.models.base import Network
+from study.models.base import Network, on_any_batch, require_output_shape
 from study.training.signals import Signals, add_noise, centred
 from study.training.spec import OPTIMISER_SPACE, Spec
 
@@ -36,15 +36,18 @@ class Descent:
         self.steps = math.ceil(len(windows) / self.batch)
         self.capture_seconds = 0.0
         values = OPTIMISER_SPACE | spec.values
-        self._peak_rate, self._decay = (float(values[key] or 0) for key in OPTIMISER_SPACE)
+        self._peak_rate = float(values["learning_rate"] or 0)
+        self._decay = float(values["weight_decay"] or 0)
 
         device = signals.device
-        self.moments = [[torch.zeros_like(p) for p in self.parameters] for _ in range(2)]
-        self.count = torch.zeros((), device=device)
+        self.first_moments = [torch.zeros_like(p) for p in self.parameters]
+        self.second_moments = [torch.zeros_like(p) for p in self.parameters]
+        self.steps_taken = torch.zeros((), device=device)
         self._target = torch.tensor(windows.target, device=device)
         self._context = torch.tensor(windows.context, device=device)
         self._views: Tensor | None = None
-        # A step reads its batch from these, which lets one CUDA graph serve every step.
+        # A step reads its batch from these, which lets one CUDA graph serve every step. A row of
+        # the plan holds a window's index, the index of its view, and its start in each channel.
         channels = windows.start.shape[1]
         self._plan = torch.zeros(self.batch, 2 + channels, dtype=torch.long, device=device)
         self._rate = torch.zeros((), device=device)
@@ -52,7 +55,7 @@ class Descent:
         self._graph: torch.cuda.CUDAGraph | None = None
         # Users' modules may branch on values or read them back, which a graph cannot replay.
         self._capture = device.type == "cuda" and spec.architecture.source is None
-        self._eager = 0
+        self._eager_steps = 0
 
     def epoch(self, number: int, seed: int) -> float:
         """Train one epoch, counted from 0, and return its mean loss."""
@@ -96,7 +99,7 @@ class Descent:
             noise = torch.randn_like(batch) * (coin < 0.5)
             batch = centred(add_noise(batch, noise, low + (high - low) * snr))
         with torch.no_grad():
-            return self.model.front(*self.model.augment(batch, context))
+            return on_any_batch(self.model.front, *self.model.augment(batch, context))
 
     def draw(self, starts: np.ndarray) -> Iterator[tuple[Tensor, Tensor]]:
         """One augmented pass over the training windows, in order, with their context."""
@@ -113,7 +116,7 @@ class Descent:
         return torch.cat([inputs for _ in views for inputs, _ in self.draw(self._shifted(rng))])
 
     def _advance(self) -> None:
-        if self._capture and self._graph is None and self._eager == EAGER_STEPS:
+        if self._capture and self._graph is None and self._eager_steps == EAGER_STEPS:
             torch.cuda.synchronize()
             began = time.perf_counter()
             self._graph = torch.cuda.CUDAGraph()
@@ -121,7 +124,7 @@ class Descent:
                 self._step()
             self.capture_seconds = time.perf_counter() - began
         if self._graph is None:
-            self._eager += 1
+            self._eager_steps += 1
             self._step()
         else:
             self._graph.replay()
@@ -137,6 +140,7 @@ class Descent:
                 logits = self.model.logits(inputs).float()
         else:
             logits = self.model.logits(inputs)
+        require_output_shape(logits, self.batch, self.spec.task)
         target = self._target.index_select(0, rows)
         if self.spec.task.multilabel:
             loss = functional.binary_cross_entropy_with_logits(logits, target)
@@ -148,8 +152,12 @@ class Descent:
             self._update(gradients)
 
     def _update(self, gradients: tuple[Tensor, ...]) -> None:
-        """torch.optim's fused kernel, called directly: its wrapper costs a second to import."""
-        self.count += 1
+        """The fused kernel of `torch.optim.AdamW`, called directly.
+
+        In CPU time with torch 2.13, making that optimiser costs each worker 1.2 s of imports.
+        An update of WDCNN takes it 196 µs, its functional form 122 µs, and this call 50 µs.
+        """
+        self.steps_taken += 1
         # The kernel walks memory in order, so each gradient must be laid out like its parameter.
         aligned = [
             g if g.stride() == p.stride() else torch.empty_like(p).copy_(g)
@@ -158,10 +166,10 @@ class Descent:
         torch._fused_adamw_(
             self.parameters,
             aligned,
-            self.moments[0],
-            self.moments[1],
+            self.first_moments,
+            self.second_moments,
             [],
-            [self.count] * len(aligned),
+            [self.steps_taken] * len(aligned),
             lr=self._rate,
             beta1=0.9,
             beta2=0.999,

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from study.data.splits import Split
 from study.data.windows import Windows
+from study.models.base import on_any_batch, require_output_shape
 from study.store.files import derive_seed
 from study.training.descent import Descent
 from study.training.models import build, from_bytes, to_bytes
@@ -37,7 +38,8 @@ class Fit:
         """Spent on training alone: no validation, no scoring, no graph capture."""
         torch.manual_seed(spec.seed)
         with self._timed():
-            self.model = build(spec.architecture, spec.task, spec.values).to(signals.device)
+            model = build(spec.architecture, spec.task, spec.values, spec.settings.compiled)
+            self.model = model.to(signals.device)
             self.descent = Descent(self.model, spec, split.train, signals)
         self.epochs = spec.settings.epochs if self.descent.parameters else 0
         self._forest_grown = False
@@ -69,11 +71,14 @@ class Fit:
                 model.eval()
                 torch.manual_seed(self.spec.seed)
                 batches = self.descent.draw(train.start)
-            inputs = torch.cat([model.forest_input(model.features(x), c) for x, c in batches])
+            inputs = torch.cat([on_any_batch(self._forest_input, *batch) for batch in batches])
             if not inputs.isfinite().all():
                 raise Diverged
             model.forest.fit(inputs, torch.tensor(train.target), model.task.classes, self.spec.seed)
         self._forest_grown = True
+
+    def _forest_input(self, inputs: Tensor, context: Tensor) -> Tensor:
+        return self.model.forest_input(self.model.features(inputs), context)
 
     @torch.no_grad()
     def fronts(self, windows: Windows, snr: float | None = None) -> Iterator[tuple[Tensor, Tensor]]:
@@ -81,26 +86,28 @@ class Fit:
         size = settings.batch_size * (1 if self.signals.device.type == "cpu" else GPU_BATCH_FACTOR)
         self.model.eval()
         for batch, context in self.signals.batches(
-            windows, settings.window, size, snr, settings.seed
+            windows, self.spec.task.window, size, snr, settings.seed
         ):
-            yield self.model.front(batch, context), context
+            yield on_any_batch(self.model.front, batch, context), context
 
     @torch.no_grad()
     def probabilities(self, batches: Batches) -> np.ndarray:
-        """The model's answers; its own head's, until a forest has been grown."""
-        model = self.model.eval()
-        answers = torch.cat(
-            [
-                model.decide(model.features(inputs), context)
-                if self._forest_grown
-                else model.squash(model.logits(inputs))
-                for inputs, context in batches
-            ]
-        )
-        result = answers.float().cpu().numpy()
+        """The model's answers. Until its forest has been grown, they come from its own head."""
+        self.model.eval()
+        answers = []
+        for inputs, context in batches:
+            answer = on_any_batch(self._answer, inputs, context)
+            require_output_shape(answer, len(context), self.spec.task)
+            answers.append(answer)
+        result = torch.cat(answers).float().cpu().numpy()
         if not np.isfinite(result).all():
             raise Diverged
         return result
+
+    def _answer(self, inputs: Tensor, context: Tensor) -> Tensor:
+        if self._forest_grown:
+            return self.model.decide(self.model.features(inputs), context)
+        return self.model.squash(self.model.logits(inputs))
 
     def validate(self) -> Scores | None:
         windows = self.split.validation
@@ -111,8 +118,9 @@ class Fit:
         return scores(self.probabilities(self._validation), windows.target)
 
     def _optimiser_state(self) -> dict[str, Tensor]:
-        moments = [moment for order in self.descent.moments for moment in order]
-        return {f"adam.{i}": t for i, t in enumerate([self.descent.count, *moments])}
+        descent = self.descent
+        tensors = [descent.steps_taken, *descent.first_moments, *descent.second_moments]
+        return {f"adam.{index}": tensor for index, tensor in enumerate(tensors)}
 
     def checkpoint(self, notes: dict[str, Any]) -> bytes:
         """All that is needed to go on after this epoch exactly as if never stopped."""

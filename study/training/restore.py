@@ -1,13 +1,17 @@
 """Getting a stored study's models back, without running anything from its folder."""
 
 from pathlib import Path
+from typing import NamedTuple
+
+from safetensors import safe_open
 
 from study.core.errors import UserError, suggestion
 from study.models import registry
 from study.models.base import Network
-from study.store.cache import model_file
+from study.models.imports import imported_by
 from study.store.folder import Study
 from study.store.records import Cell, Final
+from study.training import check_values
 from study.training.models import build, from_bytes
 from study.training.spec import Architecture, task_of
 
@@ -18,47 +22,80 @@ def architecture_of(cell: Cell, file: Path | None = None) -> Architecture:
         if cell.architecture not in registry.names():
             raise UserError(f"This version has no architecture {cell.architecture}.")
         return Architecture(cell.architecture)
-    path = file or model_file(cell.source)
-    if path.is_file():
-        architecture = Architecture(cell.architecture, path.read_bytes())
-        if architecture.checksum == cell.source:
-            return architecture
-    raise UserError(
-        f"This needs {cell.architecture}.py exactly as it was trained, and "
-        f"{f'{file} differs or is missing' if file else 'code is never run from a study folder'}. "
-        f"Give that file with --arch path/to/{cell.architecture}.py."
-    )
+    name = cell.architecture
+    needed = f"This needs {name}.py and its imports exactly as they were trained"
+    mend = f"Give that file with --arch path/to/{name}.py."
+    if file is None:
+        kept = Architecture.kept(name, cell.source)
+        if kept is None:
+            raise UserError(f"{needed}, and code is never run from a study folder. {mend}")
+        return kept
+    if file.is_file():
+        source = file.read_bytes()
+        # In a study of format 1, the checksum covers the model file alone.
+        for imports in (imported_by(file), ()):
+            architecture = Architecture(name, source, imports)
+            if architecture.checksum == cell.source:
+                return architecture
+    raise UserError(f"{needed}, and {file} differs or is missing. {mend}")
 
 
-def _among(word: str | None, known: list[str], what: str) -> list[str]:
+class _Trained(NamedTuple):
+    objective: float
+    cell: Cell
+    final: Final
+
+
+def best_model(study: Study, arch: str | None, sensor: str | None) -> tuple[Cell, Final, Network]:
+    """The first final of the cell that is best on validation. No test score has a say."""
+    file = Path(arch) if arch and arch.endswith(".py") else None
+    trained = _trained(study, with_references=bool(arch))
+    if not trained:
+        raise UserError(f"{study.path} has no trained final yet. Run the study to its end.")
+    names = _matching(file.stem if file else arch, [t.cell.architecture for t in trained], "model")
+    trained = [t for t in trained if t.cell.architecture in names]
+    sensors = _matching(sensor, [t.cell.sensor for t in trained], "sensor")
+    trained = [t for t in trained if t.cell.sensor in sensors]
+    _, cell, final = max(trained, key=lambda t: t.objective)
+    return cell, final, _loaded(study, cell, final, architecture_of(cell, file))
+
+
+def _trained(study: Study, with_references: bool) -> list[_Trained]:
+    """The finals that have weights, each with its cell's validation objective."""
+    found = []
+    for cell in study.manifest.cells:
+        best = study.best(cell)
+        if best is None or (cell.reference and not with_references):
+            continue
+        for final in study.finals_of(cell):
+            if final.has_weights:
+                found.append(_Trained(best.objective or 0, cell, final))
+    return found
+
+
+def _matching(word: str | None, known: list[str], what: str) -> list[str]:
     matches = [name for name in known if word is None or name.lower() == word.lower()]
     if not matches:
         raise UserError(f"The study has no trained {what} '{word}'. {suggestion(str(word), known)}")
     return matches
 
 
-def best_model(study: Study, arch: str | None, sensor: str | None) -> tuple[Cell, Final, Network]:
-    """The first final of the cell that is best on validation. No test score has a say."""
-    file = Path(arch) if arch and arch.endswith(".py") else None
-    trained = [
-        (best.objective, cell, final)
-        for cell in study.manifest.cells
-        if (best := study.best(cell)) and (arch or not cell.reference)
-        for final in study.finals_of(cell)
-        if final.has_weights
-    ]
-    if not trained:
-        raise UserError(f"{study.path} has no trained final yet. Run the study to its end.")
-    names = _among(file.stem if file else arch, [c.architecture for _, c, _ in trained], "model")
-    trained = [row for row in trained if row[1].architecture in names]
-    sensors = _among(sensor, [cell.sensor for _, cell, _ in trained], "sensor")
-    _, cell, final = max((r for r in trained if r[1].sensor in sensors), key=lambda r: r[0] or 0)
-    model = build(architecture_of(cell, file), task_of(study.manifest, cell.sensor), final.settings)
+def _loaded(study: Study, cell: Cell, final: Final, architecture: Architecture) -> Network:
+    path, weights = study.final_path(final, ".safetensors"), study.weights(final)
+    task = task_of(study.manifest, cell.sensor)
     try:
-        model.load_state_dict(from_bytes(study.weights(final)))
+        model = build(architecture, task, final.settings, study.manifest.settings.compiled).eval()
+        model.load_state_dict(from_bytes(weights))
+        with safe_open(path, "pt") as file:
+            unchanged = check_values.passes(model, file.metadata())
     except UserError:
         raise
     except Exception as error:
-        path = study.final_path(final, ".safetensors")
         raise UserError(f"Cannot load {path}: {' '.join(str(error).split())[:300]}") from error
-    return cell, final, model.eval()
+    if not unchanged:
+        raise UserError(
+            f"With the weights in {path}, {cell.architecture} no longer gives the answers that it "
+            "gave when it was trained. Its code has changed, or the file is damaged. Use the "
+            "version that trained it, or run the study again."
+        )
+    return model

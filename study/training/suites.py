@@ -1,6 +1,8 @@
 """Scoring a trained final on its test suites."""
 
+import math
 import statistics
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,12 +12,22 @@ import torch
 from torch.nn.modules.batchnorm import _BatchNorm
 
 from study.data.windows import Windows
+from study.models.base import on_any_batch
 from study.store.folder import Predictions
 from study.training.fit import Fit
 
 FEATURE_WINDOWS = 400
 FEATURE_COLUMNS = 128
 LATENCY_RUNS = 7
+
+
+@contextmanager
+def optional(extra: str) -> Iterator[None]:
+    """A final does without an extra that fails, and says so in its log."""
+    try:
+        yield
+    except Exception as error:
+        print(f"This final has no {extra}. {type(error).__name__}: {error}", file=sys.stderr)
 
 
 def predict_suites(fit: Fit) -> dict[str, Predictions]:
@@ -28,8 +40,9 @@ def predict_suites(fit: Fit) -> dict[str, Predictions]:
             with _adapted_to(fit, windows, suite.snr):
                 adapted = fit.probabilities(fit.fronts(windows, suite.snr))
         if index == 0 and fit.spec.keep_features:
-            rows = np.arange(0, len(windows), -(-len(windows) // FEATURE_WINDOWS))
-            features = _features(fit, windows.take(rows))
+            with optional("feature map"):
+                chosen = np.arange(0, len(windows), math.ceil(len(windows) / FEATURE_WINDOWS))
+                features, rows = _features(fit, windows.take(chosen)), chosen
         place = windows.recordings[:, 0], windows.position
         found[suite.name] = Predictions(
             *place, windows.target, probabilities, adapted, features, rows
@@ -65,8 +78,10 @@ def _adapted_to(fit: Fit, windows: Windows, snr: float | None) -> Iterator[None]
 @torch.no_grad()
 def _features(fit: Fit, windows: Windows) -> np.ndarray:
     """What the head reads, for the report's map. Wide layers are projected at random."""
-    batches = [fit.model.features(inputs).flatten(1).cpu() for inputs, _ in fit.fronts(windows)]
-    features = torch.cat(batches).float()
+    batches = [on_any_batch(fit.model.features, inputs).cpu() for inputs, _ in fit.fronts(windows)]
+    features = torch.cat(batches).reshape(len(windows), -1).float()
+    if not features.isfinite().all():
+        raise ValueError("Some features are not finite.")
     if features.shape[1] > FEATURE_COLUMNS:
         seeded = torch.Generator().manual_seed(0)
         features = features @ torch.randn(features.shape[1], FEATURE_COLUMNS, generator=seeded)

@@ -11,14 +11,16 @@ import numpy as np
 import torch
 
 from study.data.splits import Split
+from study.models.base import Network
 from study.store.records import Epoch
+from study.training import check_values
 from study.training.fit import Diverged, Fit
 from study.training.hardware import prepare
 from study.training.models import to_bytes
 from study.training.scores import Scores, scores
 from study.training.signals import Signals
 from study.training.spec import Progress, Spec
-from study.training.suites import latency_ms, predict_suites
+from study.training.suites import latency_ms, optional, predict_suites
 
 
 class Trainer:
@@ -38,7 +40,10 @@ class Trainer:
         """
         fields: dict[str, Any] = {"device": self._device_name, "threads": self._threads}
         try:
-            yield from (self._final if spec.splits[0].suites else self._trial)(spec, fields)
+            if spec.splits[0].suites:
+                yield from self._final(spec, fields)
+            else:
+                yield from self._trial(spec, fields)
             return
         except Diverged:
             outcome = Progress("failed", fields | {"diverged": True})
@@ -82,11 +87,12 @@ class Trainer:
             "suites": tuple(suite for suite, _ in fit.split.suites),
             "train_seconds": fit.seconds,
             "compile_seconds": warm_up_seconds + fit.descent.capture_seconds,
-            "latency_ms": latency_ms(fit),
             "forest_nodes": fit.model.forest.nodes if fit.model.forest else 0,
             "has_weights": spec.keep_weights,
         }
-        weights = to_bytes(fit.model.state_dict()) if spec.keep_weights else None
+        with optional("latency"):
+            fields["latency_ms"] = latency_ms(fit)
+        weights = _weights(fit.model) if spec.keep_weights else None
         yield Progress("complete", fields, predictions=predictions, weights=weights)
 
     def _warm_up(self, spec: Spec) -> float:
@@ -104,6 +110,14 @@ class Trainer:
             import sklearn.ensemble  # noqa: F401
         self._warmed = spec.architecture, spec.values
         return time.perf_counter() - began
+
+
+def _weights(model: Network) -> bytes:
+    """The model's weights file. Its check values are worked out on the CPU, which checks them."""
+    metadata = None
+    with optional("check values"):
+        metadata = check_values.as_metadata(model.cpu())
+    return to_bytes(model.state_dict(), metadata)
 
 
 def _epochs(fits: Sequence[Fit], curve: list[Epoch], fields: dict[str, Any]) -> Iterator[int]:
@@ -124,11 +138,14 @@ def _epochs(fits: Sequence[Fit], curve: list[Epoch], fields: dict[str, Any]) -> 
 
 
 def _mean(results: Sequence[Sequence[Any]]) -> dict[str, float]:
-    return dict(zip(Scores._fields, np.mean(results, 0).tolist(), strict=True)) if results else {}
+    if not results:
+        return {}
+    return dict(zip(Scores._fields, np.mean(results, 0).tolist(), strict=True))
 
 
 def _validation(fits: Sequence[Fit]) -> dict[str, float]:
-    return _mean([result for fit in fits if (result := fit.validate())])
+    results = [fit.validate() for fit in fits]
+    return _mean([result for result in results if result is not None])
 
 
 def _summary(curve: Sequence[Epoch], spec: Spec) -> dict[str, float]:

@@ -6,7 +6,6 @@ import onnx
 import pandas as pd
 import pytest
 import torch
-from click.testing import CliRunner
 from scipy.io import wavfile
 
 from study import export, predict
@@ -14,21 +13,10 @@ from study.core.task import Task
 from study.deploy.onnx_file import difference, to_onnx
 from study.deploy.predictor import Facts, Predictor
 from study.models import registry
-from study.pipeline import keep_own_models
 from study.store.folder import Study
-from study.store.writer import open_for_writing
 from study.training.restore import best_model
-from study.training.trainer import Trainer
-from tests.fakes import drain
-from tests.tiny import tiny_plan, tones
+from tests.deploy.studies import ARRAYS, GEOMETRY, call, saved, trained
 
-GEOMETRY = {"bpfi": 5.4, "bpfo": 3.6, "bsf": 2.4, "ftf": 0.4}
-ARRAYS = tones(length=12000) | {
-    "labels": ["=1+1", "=1+1", "b", "b", "c", "c"],
-    "sample_rate": [8000, 16000] * 3,
-    "rpm": 1800,
-    "geometry": GEOMETRY,
-}
 ESTIMATOR = """
 import numpy as np
 from sklearn.pipeline import make_pipeline
@@ -41,27 +29,9 @@ def build(task):
 """
 
 
-def trained(folder, arrays=ARRAYS, **settings):
-    plan = tiny_plan(arrays, **{"trials": 1, "finals": 1, "epochs": 6} | settings)
-    keep_own_models(plan)
-    with open_for_writing(folder, plan.manifest) as study:
-        study.add_excerpts(plan.excerpts())
-        drain(study, plan, Trainer(plan.dataset.samples))
-    return folder
-
-
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return trained(tmp_path_factory.mktemp("study"), architectures="swdcnn,swdcnn-rf,envelope-rf")
-
-
-def call(command, *words):
-    return CliRunner().invoke(command.main, list(map(str, words)))
-
-
-def saved(folder, index):
-    np.save(folder / f"{index}.npy", ARRAYS["signals"][index])
-    return folder / f"{index}.npy"
 
 
 @pytest.mark.parametrize("arch", ["swdcnn", "swdcnn-rf", "envelope-rf"])

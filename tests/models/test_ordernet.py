@@ -5,6 +5,7 @@ from torch.nn import functional
 from study.core.errors import UserError
 from study.core.task import Task
 from study.models import registry
+from study.models.architectures.ordernet import CUES, prior_weights
 from study.models.orders import EVIDENCE, Evidence
 from study.training.signals import add_noise
 from tests.models.physics import (
@@ -148,3 +149,14 @@ def test_a_training_step_reads_no_value_back_and_stays_on_its_device():
     inputs = model.front(torch.zeros(4, 1, 2048, device="meta"), context_of(4).to("meta"))
     model.logits(inputs).sum().backward()
     assert all(parameter.grad.is_meta for parameter in model.parameters())
+
+
+def test_the_prior_reads_labels_as_the_data_does():
+    inner, outer, ball = map(prior_weights, ("inner", "outer", "ball"))
+    for label, expected in {"IR007": inner, "OR014@6": outer, "B021": ball}.items():
+        assert torch.equal(prior_weights(label), expected)
+    for label in "normal", "inner ring of the pump", "cage":
+        assert not prior_weights(label).any()
+    both = dict(zip(CUES, prior_weights("IR+B").tolist(), strict=True))
+    assert (both["inner"], both["ball"], both["clear outer"]) == (0.5, 0.5, -1.5)
+    assert both["clear inner"] == 0

@@ -1,7 +1,10 @@
 import pytest
 
 from study.core.errors import UserError
-from tests.tiny import tiny_plan
+from study.search.contestants import built_in
+from study.search.planning import planned_cell, usable_entries
+from tests.deploy.studies import GEOMETRY
+from tests.tiny import tiny_plan, tones
 
 MODEL = """
 from torch import nn
@@ -59,3 +62,13 @@ def test_a_model_that_needs_speed_is_left_out_of_a_preset_and_refused_by_name():
     assert "envelope-rf is left out" in plan.manifest.notes[0]
     with pytest.raises(UserError, match="envelope-rf needs rpm"):
         tiny_plan(architectures="envelope-rf")
+
+
+def test_a_caveat_is_stored_only_for_the_source_that_a_model_was_designed_on():
+    plan = tiny_plan(tones() | {"rpm": 1800, "geometry": GEOMETRY}, architectures="ordernet")
+    assert plan.manifest.cells[0].caveat is None
+    info = plan.dataset.info.model_copy(update={"source": "cwru"})
+    (contestant,), notes = usable_entries([built_in("ordernet")], info, False, 256)
+    cell = planned_cell(contestant, plan.cells[0].fold, plan.settings)
+    assert "development scores" in cell.caveat
+    assert notes == [cell.caveat]

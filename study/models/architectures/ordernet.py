@@ -4,13 +4,13 @@ docs/ordernet.md gives the reasons for each part, and what each adds.
 """
 
 import math
-import re
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from study.core.errors import UserError
+from study.core.labels import faults_of
 from study.core.task import Task
 from study.models import spectra
 from study.models.base import Network
@@ -38,6 +38,22 @@ QUIET = 0.004
 """Bins this far below the mean power are taken as empty."""
 NOISIER = 3
 """From this many times the training windows' noise floor, the `peaks` view takes over."""
+
+
+def prior_weights(label: str) -> Tensor:
+    """A label's weight for each cue at the start. It is 0 unless the label names a known fault.
+
+    A label of several faults takes the mean of their rows, without holding one against another.
+    """
+    faults = [fault for fault in faults_of(label) or () if fault in PRIOR]
+    if not faults:
+        return torch.zeros(len(CUES))
+    own_signs = {f"clear {fault}" for fault in faults}
+    rows = [
+        [0.0 if cue in own_signs else float(PRIOR[fault].get(cue, 0)) for cue in CUES]
+        for fault in faults
+    ]
+    return torch.tensor(rows).mean(0)
 
 
 class Running(nn.Module):
@@ -74,14 +90,15 @@ class OrderBranch(nn.Module):
         self.width = task.channels * len(EVIDENCE)
         self.levels = Running(task.channels)
         self.weigh = nn.Linear(task.channels * len(CUES), task.classes)
-        # The label inner-7 starts as inner. Normal, and any other label, starts from nothing.
-        rows = [PRIOR.get(re.split("[^a-z]", label.lower())[0], {}) for label in task.labels]
-        weights = torch.tensor([[float(row.get(cue, 0)) for cue in CUES] for row in rows]) * prior
+        weights = torch.stack([prior_weights(label) for label in task.labels])
+        bias = torch.where(weights.any(1), PRIOR_BIAS, 0.0)
+        if not prior:
+            weights = torch.zeros_like(weights)
         used = torch.tensor([float(cue not in unused) for cue in CUES])
         self.register_buffer("prior", weights.repeat(1, task.channels) / task.channels)
         self.register_buffer("used", used)
         nn.init.zeros_(self.weigh.weight)
-        self.weigh.bias.data = torch.tensor([PRIOR_BIAS * bool(row) for row in rows])
+        self.weigh.bias.data = bias
 
     def front(self, windows: Tensor, context: Tensor) -> Tensor:
         return self.evidence(windows, context).flatten(1)
@@ -105,7 +122,8 @@ class SpectralBranch(nn.Module):
         super().__init__()
         self.size = spectra.fft_size(task.window)
         self.bins = min(self.size // 2, SPECTRUM_BINS)
-        self.only = None if resonances and peaks else float(peaks)
+        self.peaks_share = None if resonances and peaks else float(peaks)
+        """With one view switched off, the fixed share of `peaks` in the answer."""
         self.widths = [1, task.channels * self.bins // 4, task.channels * self.bins]
         self.width = sum(self.widths)
         self.register_buffer("ramp", spectra.taper(task.window, 0.1), persistent=False)
@@ -136,8 +154,8 @@ class SpectralBranch(nn.Module):
         """Logits. `others` join those of `resonances`, since added noise misleads them too."""
         floor, shape, peaks = inputs.split(self.widths, 1)
         noisy = torch.sigmoid(4 * (self.usual_floor(floor) - math.log(NOISIER)))
-        if self.only is not None:
-            noisy = torch.full_like(noisy, self.only)
+        if self.peaks_share is not None:
+            noisy = torch.full_like(noisy, self.peaks_share)
         elif self.training:
             # Each view has to answer alone, so each is trained alone, on half of the windows.
             noisy = (torch.rand_like(noisy) < 0.5).float()
@@ -155,12 +173,17 @@ class OrderNet(Network):
         self.orders, self.spectral = orders, spectral
 
     def front(self, windows: Tensor, context: Tensor) -> Tensor:
-        return torch.cat([b.front(windows, context) for b in (self.orders, self.spectral) if b], 1)
+        branches = [branch for branch in (self.orders, self.spectral) if branch is not None]
+        return torch.cat([branch.front(windows, context) for branch in branches], 1)
 
     def head(self, features: Tensor) -> Tensor:
-        width = self.orders.width if self.orders else 0
-        logits = self.orders(features[:, :width]) if self.orders else features.new_zeros(())
-        return self.spectral(features[:, width:], logits) if self.spectral else logits
+        width, logits = 0, features.new_zeros(())
+        if self.orders is not None:
+            width = self.orders.width
+            logits = self.orders(features[:, :width])
+        if self.spectral is None:
+            return logits
+        return self.spectral(features[:, width:], logits)
 
 
 def build(
@@ -186,7 +209,8 @@ def build(
         raise UserError(f"ordernet's slip is a fraction from 0 to {MAX_SLIP}, not {slip}.")
     if spectrum == "auto":
         spectrum = not (task.multilabel and orders)
-    spectrum = spectrum and (resonances or peaks)
+    if not (resonances or peaks):
+        spectrum = False
     if not (spectrum or orders):
         raise UserError("ordernet has no branch left. Switch orders or the spectrum back on.")
     switches = {

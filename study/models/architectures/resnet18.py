@@ -27,7 +27,10 @@ def build(
     """`kernel` and `stem` are the first convolution's width and stride."""
     require_window(task.window, stem * 16, f"resnet18 with stem {stem}")
     inputs = scaled(64, width)
-    layers = [Conv(task.channels, inputs, kernel, stride=stem), MaxPool(3, 2, "same")]
+    layers: list[nn.Module] = [
+        Conv(task.channels, inputs, kernel, stride=stem),
+        MaxPool(3, 2, "same"),
+    ]
     for channels, stride in (64, 1), (128, 2), (256, 2), (512, 2):
         outputs = scaled(channels, width)
         layers += [BasicBlock(inputs, outputs, stride), BasicBlock(outputs, outputs, 1)]

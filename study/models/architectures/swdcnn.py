@@ -28,10 +28,10 @@ class SWDCNN(SignalNetwork):
             Conv(first, second, 3, pool=2),
             Dropout(dropout),
             Dense(math.ceil(task.window / STRIDE) // 4 * second, 32),
-            encoder := Dense(32, 8),
+            Dense(32, 8),
         )
         # With only 8 units, one whose ReLU is shut from the start is a real loss.
-        nn.init.constant_(encoder.get_parameter("bias"), 0.5)
+        nn.init.constant_(body[-1].get_parameter("bias"), 0.5)
         super().__init__(task, body, Dense(8, task.classes, relu=False), spectrum=spectrum)
 
 

@@ -1,4 +1,4 @@
-"""The shared layers as autograd nodes that run the compiled kernels."""
+"""The shared layers as autograd nodes that run the compiled kernels, once `guards` agrees."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -24,8 +24,8 @@ def product_plan(geometry: Geometry, *shapes: Sequence[int]) -> Product | winogr
     return winograd.Winograd(direct) if winograd.pays(direct) else direct
 
 
-def _like(skip: Tensor | None, x: Tensor) -> Tensor | None:
-    return None if skip is None else skip.expand_as(x).contiguous()
+def _contiguous(skip: Tensor | None) -> Tensor | None:
+    return None if skip is None else skip.contiguous()
 
 
 def _normalised(norm: nn.BatchNorm2d, raw: Tensor, moments: Tensor | None) -> Tensor:
@@ -67,7 +67,7 @@ class Convolution(torch.autograd.Function):
             affine[channels : 2 * channels] = shift
         else:
             affine = _normalised(norm, raw, moments)
-        skip = _like(skip, raw)
+        skip = _contiguous(skip)
         out = activation.forward(raw, skip, affine)
         ctx.plans = product, activation, norm is not None, 1 / rows(raw) if measures else 0.0
         ctx.save_for_backward(out, raw, skip, affine, weight, *sources)
@@ -95,7 +95,7 @@ class Pooling(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, pool: Geometry, x: Tensor, skip: Tensor | None) -> Tensor:
         ctx.plan = plan = activation_plan(pool, False, x.shape[1:3], x.shape[3])
-        inputs = x.contiguous(), _like(skip, x)
+        inputs = x.contiguous(), _contiguous(skip)
         out = plan.forward(*inputs, plan.identity)
         ctx.save_for_backward(out, *inputs)
         return out
