@@ -19,6 +19,12 @@ POSITIVE = click.FloatRange(0, 1e9, min_open=True)
 @click.option("--sample-rate", type=POSITIVE, metavar="HZ", help="Where the file does not tell.")
 @click.option("--rpm", type=POSITIVE, metavar="RPM", help="For models that read the shaft speed.")
 @click.option("--geometry", type=POSITIVE, nargs=4, metavar="BPFI BPFO BSF FTF", help="In orders.")
+@click.option(
+    "--windows-in",
+    type=click.Choice(["rows", "columns", "none"]),
+    help="Where a file holds windows that are already cut. Each gets a row of the output.",
+)
+@click.option("--labels-in", metavar="NAME", help="The windows' array or column of labels to skip.")
 @click.option("--per-window", is_flag=True, help="A row for each window, with its first sample.")
 @click.option("--at", type=click.IntRange(0), multiple=True, metavar="N", help="Only this window.")
 def main(
@@ -27,7 +33,7 @@ def main(
     arch: str | None,
     sensor: str | None,
     per_window: bool,
-    **facts: Any,
+    **options: Any,
 ) -> None:
     """Label each FILE with a model of the study in FOLDER, as CSV on standard output."""
     with exit_on_user_error():
@@ -38,14 +44,19 @@ def main(
 
         predictor = Predictor(folder, arch, sensor)
         click.echo(predictor.description, err=True)
+        facts = Facts(**options)
         for index, file in enumerate(files):
-            starts, probabilities = predictor.probabilities(file, Facts(**facts))
-            each = per_window or bool(facts["at"])
-            rows = probabilities if each else probabilities.mean(0, keepdims=True)
-            labels, confidence = predictor.verdicts(rows)
-            columns = {"file": str(file), **({"start": starts} if each else {}), "label": labels}
-            table = pd.DataFrame(columns | {"confidence": confidence.astype(float).round(6)})
-            click.echo(csv_text(table, header=index == 0), nl=False)
+            rows = []
+            for name, starts, probabilities in predictor.recordings(file, facts):
+                if per_window or facts.at:
+                    places = [{"file": name, "start": start} for start in starts]
+                else:
+                    places = [{"file": name}]
+                    probabilities = probabilities.mean(0, keepdims=True)
+                labels, confidences = predictor.verdicts(probabilities)
+                for place, label, confidence in zip(places, labels, confidences, strict=True):
+                    rows.append(place | {"label": label, "confidence": round(float(confidence), 6)})
+            click.echo(csv_text(pd.DataFrame(rows), header=index == 0), nl=False)
 
 
 if __name__ == "__main__":

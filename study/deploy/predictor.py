@@ -1,5 +1,6 @@
 """From a signal file to probabilities, by the way that the study's own signals went."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +12,9 @@ from study.core.errors import UserError
 from study.data.targets import context_of
 from study.deploy.examples import examples
 from study.settings.sections import POOLED
-from study.signals.readers import Signal, open_signals
+from study.signals.readers import open_signals, open_windows
 from study.signals.resample import resampled_blocks, resampled_length
+from study.sources.files import SourceSignal, read_from
 from study.store.folder import Study
 from study.training.restore import best_model
 from study.training.signals import centred
@@ -30,6 +32,9 @@ class Facts:
     geometry: Sequence[float] | None = None
     at: Sequence[int] = ()
     """First samples of the wanted windows, at the study's rate. Default: all, end to end."""
+    windows_in: str | None = None
+    labels_in: str | None = None
+    """These two mean what the manifest's columns do. The labels are only left out."""
 
 
 class Predictor:
@@ -54,10 +59,44 @@ class Predictor:
             answers.append(self.model(centred(windows), changed))
         return not all(torch.equal(answer, answers[0]) for answer in answers)
 
-    @torch.no_grad()
     def probabilities(self, path: Path, facts: Facts) -> tuple[np.ndarray, np.ndarray]:
         """The first sample of each window, and its probabilities."""
-        signals = self._read(path, facts)
+        return self._answers(path, self._read(path, facts), facts)
+
+    def recordings(self, path: Path, facts: Facts) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+        """The name and `probabilities` of the file, or of each window that was cut beforehand."""
+        if facts.windows_in not in ("rows", "columns"):
+            yield str(path), *self.probabilities(path, facts)
+            return
+        with open_windows(path, facts.windows_in, facts.signal, facts.labels_in) as windows:
+            channels = self._channels(path, windows.samples.shape[1])
+            for number, window in enumerate(windows.samples, 1):
+                row = path.with_name(f"{path.name}#{number}")
+                signals = [SourceSignal("", window[i].astype(np.float32)) for i in channels]
+                yield str(row), *self._answers(row, signals, facts)
+
+    def _channels(self, path: Path, count: int) -> list[int]:
+        """The index of each of the model's sensors among the channels of a window."""
+        sensors = self.cell.sensor.split("+")
+        if count == len(sensors) == 1:
+            return [0]
+        numbers = [re.fullmatch(r"(?:.*-)?ch(\d+)", sensor) for sensor in sensors]
+        channels = [int(found[1]) - 1 for found in numbers if found]
+        if len(channels) < len(sensors) or not all(0 <= index < count for index in channels):
+            raise UserError(
+                f"The windows of {path} have {count} channels, and this model reads "
+                f"{self.cell.sensor}. Save the windows of that sensor alone."
+            )
+        return channels
+
+    @torch.no_grad()
+    def _answers(
+        self, path: Path, signals: list[SourceSignal], facts: Facts
+    ) -> tuple[np.ndarray, np.ndarray]:
+        for signal in signals:
+            low, high = signal.samples.min(), signal.samples.max()
+            if not np.isfinite([low, high]).all() or low == high:
+                raise UserError(f"{path} is constant, or holds values that are not numbers.")
         rate, window = _rate(path, signals[0], facts), self.model.task.window
         shortest = min(len(signal.samples) for signal in signals)
         length = resampled_length(shortest, rate, self.data.sample_rate)
@@ -90,22 +129,18 @@ class Predictor:
         labels = ["+".join(names[row > 0.5]) or "normal" for row in probabilities]
         return labels, np.maximum(probabilities, 1 - probabilities).min(1)
 
-    def _read(self, path: Path, facts: Facts) -> list[Signal]:
+    def _read(self, path: Path, facts: Facts) -> list[SourceSignal]:
         sensors = self.cell.sensor.split("+")
         names = facts.signal.split(",") if facts.signal and len(sensors) > 1 else [facts.signal]
         if len(sensors) > 1 and len(names) != len(sensors):
             names = [*sensors] if facts.signal is None else []
         if not names:
             raise UserError(f"This model reads {self.cell.sensor}: give --signal a name for each.")
-        with open_signals(path) as file:
-            signals = [file.read(name, sensor) for name, sensor in zip(names, sensors, strict=True)]
-        for signal in signals:
-            low, high = signal.samples.min(), signal.samples.max()
-            if not np.isfinite([low, high]).all() or low == high:
-                raise UserError(f"{path} is constant, or holds values that are not numbers.")
-        return signals
+        with open_signals(path, continuous=facts.windows_in == "none") as file:
+            pairs = zip(names, sensors, strict=True)
+            return [read_from(file, name, sensor) for name, sensor in pairs]
 
-    def _context(self, path: Path, signal: Signal, facts: Facts) -> list[float]:
+    def _context(self, path: Path, signal: SourceSignal, facts: Facts) -> list[float]:
         sensor = self.cell.sensor.split("+")[0]
         known = [r for r in self.data.recordings if sensor in (r.sensor, POOLED)]
         if sensor == POOLED:
@@ -122,7 +157,7 @@ class Predictor:
         return [float(rpm or usual[0]), *(facts.geometry or usual[1:])]
 
 
-def _rate(path: Path, signal: Signal, facts: Facts) -> float:
+def _rate(path: Path, signal: SourceSignal, facts: Facts) -> float:
     told, given = signal.sample_rate, facts.sample_rate
     if signal.contradicts(given):
         raise UserError(f"{path} was sampled at {told:g} Hz, not at --sample-rate {given:g}.")

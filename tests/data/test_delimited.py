@@ -61,7 +61,8 @@ def test_several_columns_are_listed_and_chosen_by_name_or_number(tmp_path):
 
 
 def test_uneven_times_tell_no_rate(tmp_path):
-    lines = [f"{i / 1000 + (i > 100)},{line}" for i, line in enumerate(LINES)]
+    times = np.cumsum(np.linspace(0.001, 0.0012, len(LINES)))
+    lines = [f"{time},{line}" for time, line in zip(times, LINES, strict=True)]
     assert read(tmp_path, ["time,x", *lines]).sample_rate is None
 
 

@@ -51,7 +51,7 @@ def test_mixed_rates_come_to_the_lowest(rig):
 
 @given(
     separator=st.sampled_from(";\t"),
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     title=st.sampled_from([[], ["Rig 2, March", ""], ["sep=;"]]),
     rate=st.sampled_from(["12000", "12 kHz", "12.000", "12,000", "12 000", "1,2E+04", "12000.0"]),
 )

@@ -9,7 +9,7 @@ from scipy.io import savemat, wavfile
 
 from study.core.errors import UserError
 from study.signals.readers import file as module
-from study.signals.readers import read_signal
+from study.sources.files import read_signal
 from tests.data.records import noise, write_record
 
 A, B = noise(1, 500), noise(2, 500)

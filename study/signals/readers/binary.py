@@ -1,25 +1,38 @@
-"""NumPy, WAV, Parquet and TDMS files."""
+"""NumPy, WAV, TDMS and Universal Format files."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from study.signals.readers.series import CUT_OFF, Series, Unreadable, series_of
+from study.signals.readers.clock import names_frequency, rounded_rate, seconds_in
+from study.signals.readers.hierarchy import fields_of
+from study.signals.readers.series import (
+    CUT_OFF,
+    SPECTRUM,
+    Array,
+    Series,
+    Unreadable,
+    flawed,
+    series_of,
+)
+
+_UFF_FUNCTION = 58
+_UFF_GENERAL, _UFF_TIME_RESPONSE = 0, 1
+_UFF_FREQUENCY_AXIS = 18
 
 
-def numpy(path: Path, stack: ExitStack) -> Iterator[Series]:
+def numpy(path: Path, stack: ExitStack) -> Iterator[Array]:
     try:
         content = np.load(path, mmap_mode="r", allow_pickle=False)
         arrays = {"": content} if isinstance(content, np.ndarray) else stack.enter_context(content)
         for name, array in arrays.items():
-            for field in array.dtype.names or ():
-                yield from series_of(f"{name}.{field}".lstrip("."), array[field])
-            yield from series_of(name, array)
+            yield from fields_of(name, array)
     except ValueError as error:
         raise Unreadable(
             "is cut off, or holds Python objects, which are never loaded. Save a plain numeric "
@@ -51,46 +64,8 @@ def wav(path: Path, stack: ExitStack) -> Iterator[Series]:
         rate, samples = wavfile.read(path)
     if any("EOF" in str(warning.message) for warning in caught):
         raise Unreadable(CUT_OFF)
-    for series in series_of("", samples):
-        yield replace(series, values=_FullScale(series.values), sample_rate=float(rate))
-
-
-def parquet(path: Path, stack: ExitStack) -> Iterator[Series]:
-    import pyarrow as pa
-    from pyarrow.parquet import ParquetFile
-
-    file = stack.enter_context(ParquetFile(path))
-    for position, field in enumerate(file.schema_arrow, 1):
-        numeric = pa.types.is_floating(field.type) or pa.types.is_integer(field.type)
-        if numeric and not field.name.startswith("__index_level_"):
-            yield Series(field.name, _Column(file, field.name), position=position)
-
-
-@dataclass
-class _Column:
-    """A Parquet column, read in batches: onward from the last slice, or else from its start."""
-
-    file: Any
-    name: str
-    _first: int = 0
-    _batch: Any = ()
-    _batches: Any = None
-
-    def __len__(self) -> int:
-        return int(self.file.metadata.num_rows)
-
-    def __getitem__(self, part: slice) -> np.ndarray:
-        start, stop, _ = part.indices(len(self))
-        if self._batches is None or start < self._first:
-            self._first, self._batch = 0, ()
-            self._batches = self.file.iter_batches(columns=[self.name], use_threads=False)
-        pieces = []
-        while True:
-            pieces.append(self._batch[max(start - self._first, 0) : stop - self._first])
-            if self._first + len(self._batch) >= stop:
-                return np.concatenate(pieces)
-            self._first += len(self._batch)
-            self._batch = next(self._batches).column(0).to_numpy(zero_copy_only=False)
+    for series in series_of(Array("", samples)):
+        yield Series(series.name, _FullScale(series.values), float(rate))
 
 
 def tdms(path: Path, stack: ExitStack) -> Iterator[Series]:
@@ -101,8 +76,53 @@ def tdms(path: Path, stack: ExitStack) -> Iterator[Series]:
         raise Unreadable(CUT_OFF)
     for group in file.groups():
         for channel in group.channels():
-            if channel.dtype.kind in "iuf":
-                # LabVIEW writes a step of 1 where it was given none.
-                step = channel.properties.get("wf_increment", 1)
-                rate = float(f"{1 / step:.9g}") if 0 < step < 1 else None
-                yield Series(f"{group.name}.{channel.name}", channel, rate)
+            if channel.dtype.kind not in "iuf":
+                continue
+            name, properties = f"{group.name}.{channel.name}", channel.properties
+            unit = str(properties.get("wf_xunit_string", ""))
+            if names_frequency(f"{properties.get('wf_xname', '')} {unit}"):
+                yield flawed(name, SPECTRUM)
+            else:
+                yield Series(name, channel, _rate(properties.get("wf_increment", 0), unit, 1e-9))
+
+
+def uff(path: Path, stack: ExitStack) -> Iterator[Series]:
+    """The data sets of type 58, each of which is one function, as text or binary."""
+    from pyuff import UFF
+
+    file = UFF(str(path))
+    types = file.get_set_types()
+    functions = [file.read_sets(index) for index, kind in enumerate(types) if kind == _UFF_FUNCTION]
+    if not functions:
+        raise Unreadable("is cut off, or holds no data set of type 58. Export the time signals.")
+    titles = Counter(function["id1"] for function in functions)
+    for position, function in enumerate(functions, 1):
+        title, values = function["id1"], function["data"]
+        name = title if title and titles[title] == 1 else str(position)
+        if len(values) < function["num_pts"]:
+            raise Unreadable(CUT_OFF)
+        if not _is_waveform(function):
+            yield flawed(name, SPECTRUM, position)
+        elif not function["abscissa_spacing"]:
+            yield flawed(name, "holds samples at uneven times. Export them evenly.", position)
+        else:
+            unit = function["abscissa_axis_units_lab"].replace("NONE", "")
+            rate = _rate(function["abscissa_inc"], unit, 5e-6)  # The step has six digits.
+            yield Series(name, values[: function["num_pts"]], rate, position)
+
+
+def _is_waveform(function: dict[str, Any]) -> bool:
+    return (
+        function["func_type"] in (_UFF_GENERAL, _UFF_TIME_RESPONSE)
+        and function["abscissa_spec_data_type"] != _UFF_FREQUENCY_AXIS
+        and not np.iscomplexobj(function["data"])
+    )
+
+
+def _rate(step: float, unit: str, doubt: float) -> float | None:
+    """The rate for a step in seconds or the given unit. An unknown unit states no rate."""
+    seconds = seconds_in(unit) if unit.strip() else 1.0
+    # LabVIEW writes a step of one second where it was given none.
+    if seconds is None or not 0 < step * seconds < 1:
+        return None
+    return rounded_rate(1 / (step * seconds), doubt)

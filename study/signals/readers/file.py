@@ -1,98 +1,93 @@
 """Opening a signal file, and choosing the one series that is meant."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
-from study.core.errors import UserError
-from study.signals.readers import binary, delimited, matlab
-from study.signals.readers.clock import is_axis, rate_of
-from study.signals.readers.series import BLOCK, MAX_SAMPLES, MAX_SERIES, Series, Unreadable
-from study.sources.cwru.catalogue import RPM, identify
+from study.signals.readers.clock import (
+    LOWEST_RATE,
+    check_clock,
+    is_axis,
+    is_clock,
+    is_frequency_axis,
+    rate_of,
+)
+from study.signals.readers.formats import naming, series_in
+from study.signals.readers.series import (
+    BLOCK,
+    LONG,
+    MAX_SAMPLES,
+    MAX_SERIES,
+    SPECTRUM,
+    WINDOWS_HINT,
+    Array,
+    Series,
+    Unreadable,
+    may_be_windows,
+)
 
-SUFFIXES = {
-    ".mat": matlab.read,
-    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat", ".asc", ".lvm"), delimited.read),
-    **dict.fromkeys((".npy", ".npz"), binary.numpy),
-    ".wav": binary.wav,
-    **dict.fromkeys((".parquet", ".pq"), binary.parquet),
-    ".tdms": binary.tdms,
-}
 RATE_TOLERANCE = 0.01
-LONG = 64
-"""Shorter series, such as a few settings, are not taken for the signal."""
+MAX_LISTED = 20
+
+_RATE_NAME = re.compile(r"(fs|sr|sfreq|srate|rate|samp(le|ling)?(rate|freq(uency)?))(k?hz)?")
+
+Named = TypeVar("Named", Series, Array)
 
 
 @dataclass(frozen=True)
 class Signal:
+    name: str
     samples: np.ndarray
     """One-dimensional float32, as in the file: it may hold NaN."""
     sample_rate: float | None = None
-    rpm: float | None = None
-    """The nominal speed, which only a CWRU record tells."""
 
     def contradicts(self, rate: float | None) -> bool:
         """Whether the file states another rate than the one that the user gives."""
-        return bool(rate and self.sample_rate and abs(self.sample_rate / rate - 1) > RATE_TOLERANCE)
+        if not rate or not self.sample_rate:
+            return False
+        return abs(self.sample_rate / rate - 1) > RATE_TOLERANCE
 
 
-def read_signal(path: Path | str, signal: str | None = None, sensor: str | None = None) -> Signal:
-    """The series called `signal`, or the file's only one, or in a CWRU record the sensor's."""
+def read_signal(path: Path | str, signal: str | None = None) -> Signal:
+    """The series called `signal`, or the file's only one."""
     with open_signals(Path(path)) as file:
-        return file.read(signal, sensor)
+        return file.read(signal)
 
 
 @contextmanager
-def open_signals(path: Path) -> Iterator["SignalFile"]:
-    """For several series of one file, which is then parsed only once."""
+def open_signals(path: Path, continuous: bool = False) -> Iterator["SignalFile"]:
+    """Open a file for several of its series, so that it is parsed only once.
+
+    With `continuous`, the user has said that a wide matrix holds channels and not windows.
+    """
     with ExitStack() as stack:
-        with _naming(path):
-            series = list(islice(_reader(path)(path, stack), MAX_SERIES + 1))
-            if len(series) > MAX_SERIES:
+        with naming(path):
+            found = list(islice(series_in(path, stack, continuous), MAX_SERIES + 1))
+            if len(found) > MAX_SERIES:
                 raise Unreadable(f"has more than {MAX_SERIES} series. Split it.")
-        yield SignalFile(path, series)
-
-
-def _reader(path: Path) -> Callable[[Path, ExitStack], Iterator[Series]]:
-    if not path.is_file():
-        raise Unreadable("is not a file." if path.exists() else "does not exist.")
-    with path.open("rb") as file:
-        start = file.read(16)
-    if not start:
-        raise Unreadable("is empty.")
-    suffix = ".mat" if re.match(rb"MATLAB \d\.\d MAT", start) else path.suffix.lower()
-    # Instruments write text under endings such as ".39", or none.
-    if suffix not in SUFFIXES and re.search("[a-z]", suffix):
-        raise Unreadable(f"has an unknown format. Save it as one of {', '.join(SUFFIXES)}.")
-    return SUFFIXES.get(suffix, delimited.read)
-
-
-@contextmanager
-def _naming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Unreadable as error:
-        raise UserError(f"{path} {error}") from error
-    except Exception as error:  # The libraries raise errors of many kinds on damaged files.
-        cause = str(getattr(error, "strerror", None) or error).strip().rstrip(".")[:200]
-        raise UserError(
-            f"{path} cannot be read: {cause or type(error).__name__}. Copy or export it again."
-        ) from error
+        series = [one for one in found if len(one.values) != 1 or one.position]
+        numbers = {one.name: float(one.values[:1][0]) for one in found if len(one.values) == 1}
+        yield SignalFile(path, series, numbers, continuous)
 
 
 @dataclass(frozen=True)
 class SignalFile:
     path: Path
     series: list[Series]
+    numbers: dict[str, float]
+    """The single numbers that the file holds beside its series, by name."""
+    continuous: bool
 
-    def read(self, signal: str | None = None, sensor: str | None = None) -> Signal:
-        with _naming(self.path):
-            chosen = self._cwru_channel(signal or sensor) or self._choose(signal)
+    def read(self, signal: str | None = None) -> Signal:
+        with naming(self.path):
+            chosen = self._choose(signal)
+            axes = self._checked_axes(chosen)
             length = len(chosen.values)
             if length > MAX_SAMPLES:
                 raise Unreadable(f"has a series of more than {MAX_SAMPLES} samples. Split it.")
@@ -100,69 +95,114 @@ class SignalFile:
             with np.errstate(over="ignore", invalid="ignore"):
                 for start in range(0, length, BLOCK):
                     samples[start : start + BLOCK] = chosen.values[start : start + BLOCK]
-            for entry in identify([chosen.name]):
-                return Signal(samples, float(entry.sample_rate), RPM[entry.load])
-            return Signal(samples, chosen.sample_rate or self._clock_rate(chosen))
+            return Signal(chosen.name, samples, chosen.sample_rate or _rate_of_all(axes))
 
-    def _cwru_channel(self, word: str | None) -> Series | None:
-        by_name = {series.name: series for series in self.series}
-        entries = identify(by_name)
-        if len(entries) != 1 or not word:
-            return None
-        for sensor in ("DE", "FE", "BA"):
-            variable = entries[0].variable(sensor)
-            if word.strip().lower() in (sensor.lower(), variable.lower()):
-                if (reason := entries[0].lacks(sensor)) or variable not in by_name:
-                    raise Unreadable(
-                        f"is CWRU record {entries[0].number} and has no {sensor} signal"
-                        f"{f' ({reason})' if reason else ''}. Choose another sensor."
-                    )
-                return by_name[variable]
+    def possible_rate(self) -> tuple[str, float] | None:
+        """The name and value of a number that is called like a sample rate.
+
+        It is only ever offered to the user, because `fs` may as well be the shaft's frequency.
+        """
+        for name, value in self.numbers.items():
+            letters = re.sub("[^a-z]", "", name.lower().rpartition(".")[2])
+            rate = value * 1000 if letters.endswith("khz") else value
+            if _RATE_NAME.fullmatch(letters) and LOWEST_RATE <= rate < np.inf:
+                return name, rate
         return None
 
     def _choose(self, signal: str | None) -> Series:
-        long = [series for series in self.series if len(series.values) >= LONG] or self.series
-        offered = [series for series in long if len(long) == 1 or not is_axis(series)] or long
+        long = [one for one in self.series if len(one.values) >= LONG or one.flaw] or self.series
+        axes = {one for one in long if is_axis(one) or is_clock(one)}
+        offered = [one for one in long if one not in axes]
+        matches = matching(signal, self.series) if signal else offered
+        self._refuse_windows(matches or offered)
+        if not offered and axes:
+            raise Unreadable(f"holds no signal, but only a time axis or counter: {_listed(long)}.")
         if not offered:
             raise Unreadable("holds no series of real numbers.")
-        matches = _matches(signal, self.series) if signal else offered
-        if len(matches) == 1:
-            if matches[0] in long and matches[0] not in offered:
-                raise Unreadable(
-                    f"has a time axis or a counter, not a signal, in '{signal}'. "
-                    f"It holds: {_listed(offered)}."
-                )
-            return matches[0]
-        if signal and not matches:
+        if not matches:
+            self._refuse_flawed(offered)
             raise Unreadable(f"has no signal '{signal}'. It holds: {_listed(offered)}.")
-        raise Unreadable(
-            f"holds several series: {_listed(matches)}. "
-            "Name one in the manifest's signal column, or with --signal."
-        )
+        self._refuse_flawed(matches)
+        if len(matches) > 1:
+            message = (
+                f"holds several series: {_listed(matches)}. "
+                "Name one in the manifest's signal column, or with --signal."
+            )
+            if any(one.matrix or one.name.isdigit() for one in matches):
+                message += f" {WINDOWS_HINT}"
+            raise Unreadable(message)
+        if matches[0] in axes:
+            raise Unreadable(
+                f"has a time axis or a counter, not a signal, in '{signal}'. "
+                f"It holds: {_listed(offered)}."
+            )
+        return matches[0]
 
-    def _clock_rate(self, chosen: Series) -> float | None:
-        beside = (s for s in self.series if s is not chosen and len(s.values) == len(chosen.values))
-        rates = {rate_of(series) for series in beside if is_axis(series)} - {None}
-        return rates.pop() if len(rates) == 1 else None
+    @staticmethod
+    def _refuse_flawed(candidates: list[Series]) -> None:
+        if all(one.flaw for one in candidates):
+            raise Unreadable(candidates[0].flaw)
+
+    def _refuse_windows(self, candidates: list[Series]) -> None:
+        """Refuse what may run across windows: a lane of a wide matrix, or their labels."""
+        if self.continuous:
+            return
+        lengths = {len(one.values) for one in candidates}
+        for matrix in dict.fromkeys(one.matrix for one in self.series):
+            if matrix and matrix.may_be_windows and lengths & set(matrix.shape):
+                raise may_be_windows(matrix)
+
+    def _checked_axes(self, chosen: Series) -> list[Series]:
+        """The axes beside the series, once they have shown it to be one run over time."""
+        length = len(chosen.values)
+        beside = [one for one in self.series if one is not chosen and len(one.values) == length]
+        axes = [one for one in beside if is_axis(one) or is_clock(one)]
+        # An axis in another group serves only if that group has no signal of its own.
+        taken = {_group(one) for one in beside if one not in axes} - {""}
+        own = [axis for axis in axes if _group(axis) == _group(chosen)]
+        axes = own or [axis for axis in axes if _group(axis) not in taken]
+        clocks = [axis for axis in axes if is_clock(axis)]
+        spectral = [axis for axis in axes if is_frequency_axis(axis)]
+        if spectral and not clocks:
+            raise Unreadable(f"has the frequency axis '{spectral[0].name}', so it {SPECTRUM}")
+        for clock in clocks:
+            check_clock(clock, beside)
+        return axes
 
 
-def _matches(signal: str, series: list[Series]) -> list[Series]:
-    """By the exact name; else whatever the case, unit or enclosing struct; else by number."""
-    word = signal.strip().lower()
+def _group(series: Series) -> str:
+    """The struct, group or sheet that the series is in."""
+    return series.name.rpartition(".")[0]
+
+
+def _rate_of_all(axes: list[Series]) -> float | None:
+    rates = {rate_of(axis) for axis in axes} - {None}
+    return rates.pop() if len(rates) == 1 else None
+
+
+def matching(name: str, items: Sequence[Named]) -> list[Named]:
+    """Match by the exact name, else whatever the case, unit or enclosing struct, else by number."""
+    word = name.strip().lower()
     loose = re.compile(rf"(.*\.)?{re.escape(word)}\s*([(\[][^\d].*[)\]])?")
     return (
-        [s for s in series if s.name == signal]
-        or [s for s in series if s.name.lower() == word]
-        or [s for s in series if loose.fullmatch(s.name.lower())]
-        or [s for s in series if str(s.position) == word]
+        [item for item in items if item.name == name]
+        or [item for item in items if item.name.lower() == word]
+        or [item for item in items if loose.fullmatch(item.name.lower())]
+        or [item for item in items if item.name.lower() == word.strip("/").replace("/", ".")]
+        or [item for item in items if isinstance(item, Series) and str(item.position) == word]
     )
 
 
 def _listed(series: list[Series]) -> str:
-    def shown(one: Series) -> str:
-        if one.name.isdigit():
-            return f"{one.name} (starts {', '.join(f'{v:g}' for v in one.values[:2])})"
-        return f"{one.name} ({len(one.values)} samples)"
+    text = ", ".join(map(_described, series[:MAX_LISTED]))
+    if len(series) > MAX_LISTED:
+        text += f" and {len(series) - MAX_LISTED} more"
+    return text
 
-    more = f" and {len(series) - 20} more" if len(series) > 20 else ""
-    return ", ".join(map(shown, series[:20])) + more
+
+def _described(series: Series) -> str:
+    if series.flaw:
+        return f"{series.name} (empty or unreadable)"
+    if series.name.isdigit():
+        return f"{series.name} (starts {', '.join(f'{value:g}' for value in series.values[:2])})"
+    return f"{series.name} ({len(series.values)} samples)"

@@ -4,18 +4,28 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import groupby
 
-from study.signals.readers.series import Unreadable
+from study.signals.readers.series import LONG, Unreadable, check_not_interleaved, is_remark
 
 BLANKS = " "
 """As a separator: any run of spaces."""
 GAPS = ("nan", "-nan", "+nan", "na", "n/a", "#n/a", "null", "none", "#div/0!", "#value!", "#num!")
+MAX_LIKE_HEADER_ROWS = 32
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|[+-]?inf(inity)?", re.I)
 _COMMA_NUMBERS = re.compile(r"([+-]?\d+(,\d+)?(e[+-]?\d+)?(\s+|$))+", re.I)
 _ONLY_DECIMAL = re.compile(r"^-0,|,0\d|^\S+,\d{7}|,\d+e", re.I)
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})?")
-_UNIT = re.compile(r"[(\[].*[)\]]|[mµu]?(s|sec|v|g)|seconds?|volts?|m+/s\S*|rpm|pa|n|-|", re.I)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[mµun]?(s|sec|v|g)|seconds?|min|h|k?hz|volts?|m+/s\S*|rpm|pa|n|-|", re.I
+)
+_HEADING = re.compile(r"[^\s(\[]+(?: ?[(\[][^)\]]*[)\]])?|\S+")
+"""A word with the unit in brackets that may follow it."""
+
+
+class NoNumbers(Unreadable):
+    """The text holds no table of numbers at all."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,10 @@ class Layout:
     width: int
     columns: dict[int, str]
     """The name of each numeric column, by position; empty where it has none."""
+    empty_columns: dict[int, str]
+    """The columns that have a heading, and nothing below it near the start of the file."""
+    starts_with_text: bool
+    """Whether the rows of numbers have a word in their first cell."""
 
 
 def cells_of(line: str, separator: str) -> list[str]:
@@ -36,15 +50,17 @@ def cells_of(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _kinds(cells: list[str]) -> str:
-    """A letter per cell: a number, a date or time, other text, or a space for an empty one."""
+def kinds_of(cells: list[str]) -> str:
+    """A letter per cell: n for a number, d for a date or time, t for text, a space for nothing."""
     return "".join(map(_kind, cells)).rstrip()
 
 
 def _kind(cell: str) -> str:
     if _NUMBER.fullmatch(cell.replace("\u2212", "-")) or cell.lower() in GAPS:
         return "n"
-    return " " if not cell else "d" if cell[0].isdigit() else "t"
+    if not cell:
+        return " "
+    return "d" if cell[0].isdigit() else "t"
 
 
 def separator_of(lines: list[str]) -> str:
@@ -79,18 +95,56 @@ def _commas_are_decimal(lines: list[str]) -> bool:
     )
 
 
-def layout_of(lines: list[str]) -> Layout:
+def layout_of(lines: list[str], separator: str | None = None) -> Layout:
     """The layout of a file that starts with these lines."""
-    separator = separator_of(lines)
+    separator = separator or separator_of(lines)
     rows = [cells_of(line, separator) for line in lines]
-    kinds = [_kinds(row) for row in rows]
-    shapes = Counter(kind for kind in kinds if "n" in kind)
-    if not shapes:
-        raise Unreadable(
+    kinds = [kinds_of(row) for row in rows]
+    usual = _usual_kinds(kinds)
+    start = _first_row(rows, kinds, usual)
+    _check_header(rows[:start], kinds[:start])
+    body, body_kinds = rows[start:], kinds[start:]
+    like_usual = {kind for kind in set(body_kinds) if "n" in kind and _fit(kind, usual)}
+    numeric = set(_numbers_in(usual))
+    if body_kinds:
+        numeric.update(_numbers_in(body_kinds[0]))
+    needed = max(numeric) + 1
+    regular = {kind for kind in like_usual if "n" not in kind[needed:]}
+    widths = [len(row) for row, kind in zip(body, body_kinds, strict=True) if kind in regular]
+    width = max(widths, default=len(usual))
+    header = [row for row in rows[:start] if any(row)][-2:]
+    names = _names(header, needed, width, separator)
+    if len(numeric) < LONG:  # A wider table is refused as one that may hold windows.
+        _check_text_columns(body, usual, names)
+    empty_columns = {
+        index: name
+        for index, name in enumerate(names)
+        if name and index not in numeric and not usual[index : index + 1].strip()
+    }
+    return Layout(
+        separator=separator,
+        decimal=_decimal_mark(body, body_kinds),
+        start=start,
+        width=width,
+        columns={index: names[index] for index in sorted(numeric)},
+        empty_columns=_without_remarks(empty_columns, body_kinds),
+        starts_with_text=usual[0] == "t",
+    )
+
+
+def _usual_kinds(kinds: list[str]) -> str:
+    """The most common pattern among the rows that hold a number."""
+    patterns = Counter(kind for kind in kinds if "n" in kind)
+    if not patterns:
+        raise NoNumbers(
             "has no rows of plain numbers near its start. Save it without units or "
             "thousands separators in the cells."
         )
-    usual = shapes.most_common(1)[0][0]
+    return patterns.most_common(1)[0][0]
+
+
+def _first_row(rows: list[list[str]], kinds: list[str], usual: str) -> int:
+    """Where the numbers start. A row above the first usual one may lack some cells."""
     start = kinds.index(usual)
     for index in range(start - 1, -1, -1):
         if "n" in kinds[index] and _fit(kinds[index], usual):
@@ -98,27 +152,66 @@ def layout_of(lines: list[str]) -> Layout:
         elif kinds[index]:
             break
     if _is_numbering(rows[start], rows[start + 1 :]):
-        start += 1
-    elif start and _is_spoilt(kinds[max(start - 2, 0) : start], usual):
+        return start + 1
+    # Rows of numbers with a bad cell are counted in, so that they are reported and not skipped.
+    while start and _is_spoilt(kinds[max(start - 2, 0) : start], usual):
         start -= 1
-    body = range(start, len(rows))
-    first = kinds[start] if start < len(rows) and _fit(kinds[start], usual) else usual
-    numeric = sorted({*_numbers_in(usual), *_numbers_in(first)})
-    numbers = [rows[i][column] for i in body for column in _numbers_in(kinds[i])]
-    decimal = "," if sum("," in n for n in numbers) > sum("." in n for n in numbers) else "."
-    if decimal == "," and all(map(_THOUSANDS.fullmatch, numbers)):
-        example = next(number for number in numbers if "," in number)
+    return start
+
+
+def _check_header(rows: list[list[str]], kinds: list[str]) -> None:
+    """Refuse a header that holds samples. A list of settings has a new name in each row."""
+    for kind, group in groupby(range(len(rows)), key=kinds.__getitem__):
+        run = list(group)
+        if "n" not in kind or len(run) < MAX_LIKE_HEADER_ROWS:
+            continue
+        first_cells = {rows[index][0] for index in run}
+        is_one_word = len(first_cells) == 1 and rows[run[0]][0][:1].isalpha()
+        if kind[0] in "nd" or is_one_word:
+            raise Unreadable(
+                f"has rows of numbers up to line {run[-1] + 1} that are unlike those below. "
+                "Delete them, or delete the column that changes there."
+            )
+
+
+def _decimal_mark(rows: list[list[str]], kinds: list[str]) -> str:
+    numbers = [
+        row[column] for row, kind in zip(rows, kinds, strict=True) for column in _numbers_in(kind)
+    ]
+    with_comma = [number for number in numbers if "," in number]
+    if len(with_comma) <= sum("." in number for number in numbers):
+        return "."
+    if all(map(_THOUSANDS.fullmatch, numbers)):
         raise Unreadable(
-            f"has numbers such as '{example}', whose comma may separate decimals or thousands. "
-            "Save it with decimal points and without thousands separators."
+            f"has numbers such as '{with_comma[0]}', whose comma may separate decimals or "
+            "thousands. Save it with decimal points and without thousands separators."
         )
-    header = [row for row in rows[:start] if any(row)][-2:]
-    regular = {
-        k for k in set(kinds) if "n" in k and _fit(k, usual) and "n" not in k[numeric[-1] + 1 :]
+    return ","
+
+
+def _check_text_columns(rows: list[list[str]], usual: str, names: list[str]) -> None:
+    """Refuse a table whose text shows that its columns of numbers are not signals."""
+    for index, kind in enumerate(usual):
+        if kind not in "td":
+            continue
+        name = names[index] if index < len(names) and names[index] else str(index + 1)
+        cells = [row[index] for row in rows[: 4 * LONG] if index < len(row)]
+        if cells and len(_NUMBER.findall(cells[0])) >= LONG:
+            raise Unreadable(
+                f"has a list of numbers in each cell of column {name}. Save each number in a "
+                "cell of its own, or save the table as Parquet."
+            )
+        if kind == "t":
+            check_not_interleaved(name, [cell if _kind(cell) == "t" else "" for cell in cells])
+
+
+def _without_remarks(columns: dict[int, str], kinds: list[str]) -> dict[int, str]:
+    """The columns that may be channels: their heading and their few filled cells allow it."""
+    return {
+        index: name
+        for index, name in columns.items()
+        if not is_remark(name) and not any(kind[index : index + 1] == "t" for kind in kinds[:-1])
     }
-    width = max((len(rows[i]) for i in body if kinds[i] in regular), default=len(usual))
-    names = _names(header, numeric[-1] + 1, width, separator)
-    return Layout(separator, decimal, start, width, {index: names[index] for index in numeric})
 
 
 def _numbers_in(kinds: str) -> list[int]:
@@ -149,14 +242,27 @@ def _is_numbering(row: list[str], following: list[list[str]]) -> bool:
 
 def _names(header: list[list[str]], needed: int, width: int, separator: str) -> list[str]:
     """The last line above the numbers, or the last two if one holds the units."""
-    rows = []
-    for row in header:
-        cells = " ".join(row).lstrip("#% ")
-        if separator == BLANKS:
-            row = re.findall(r"[^\s(\[]+(?: ?[(\[][^)\]]*[)\]])?|\S+", cells)
-            row = [cells] if width == 1 else row
-        fits = len(row) == width if separator == BLANKS else len(row) >= needed
-        rows.append([cell.lstrip("#% ") for cell in row[:needed]] if fits else [""] * needed)
-    if len(rows) == 2 and any(rows[1]) and all(map(_UNIT.fullmatch, rows[1])) and all(rows[0]):
-        return [f"{n} ({u.strip('()[]')})" if u else n for n, u in zip(*rows, strict=True)]
-    return rows[-1] if rows else [""] * needed
+    rows = [_headings(row, needed, width, separator) for row in header]
+    if not rows:
+        return [""] * needed
+    if len(rows) == 2:
+        names, units = rows
+        if any(units) and all(map(_UNIT.fullmatch, units)) and all(names[:needed]):
+            return [
+                f"{name} ({unit.strip('()[]')})" if unit else name
+                for name, unit in zip(names, units, strict=False)
+            ]
+    return rows[-1]
+
+
+def _headings(row: list[str], needed: int, width: int, separator: str) -> list[str]:
+    """A line's cells as headings, or empty ones if the line does not fit the table."""
+    if separator != BLANKS:
+        fits = len(row) >= needed
+    else:
+        line = " ".join(row).lstrip("#% ")
+        row = [line] if width == 1 else _HEADING.findall(line)
+        fits = len(row) == width
+    if not fits:
+        return [""] * needed
+    return [cell.lstrip("#% ") for cell in row]

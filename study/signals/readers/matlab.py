@@ -6,24 +6,27 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from study.signals.readers.series import (
-    CUT_OFF,
-    MAX_DEPTH,
-    MAX_SERIES,
-    Series,
-    Unreadable,
-    series_of,
-)
+from study.signals.readers.hierarchy import walk
+from study.signals.readers.series import CUT_OFF, Array, Series, Unreadable, flawed, series_of
 
 MAGIC = b"MATLAB "
 
+_NEVER_SIGNALS = ("string", "datetime", "duration", "categorical", "function_handle")
+
 
 def read(path: Path, stack: ExitStack) -> Iterator[Series]:
+    """The series of the file's plain arrays."""
+    for item in arrays(path, stack):
+        if isinstance(item, Array):
+            yield from series_of(item)
+
+
+def arrays(path: Path, stack: ExitStack) -> Iterator[Array | Series]:
+    """The file's arrays, and a flawed series for each object that only MATLAB can open."""
     with path.open("rb") as file:
         header = file.read(128)
-    if header.startswith((b"MATLAB 7.3", b"\x89HDF")):
+    is_hdf5 = header.startswith((b"MATLAB 7.3", b"\x89HDF"))
+    if is_hdf5:
         import h5py
 
         variables = stack.enter_context(h5py.File(path, "r", locking=False))
@@ -33,45 +36,35 @@ def read(path: Path, stack: ExitStack) -> Iterator[Series]:
         if header.startswith(MAGIC) and not is_whole(path):
             raise Unreadable(CUT_OFF)
         variables = loadmat(stack.enter_context(path.open("rb")))
-    pending = [("", variables, 0)]
-    visited = 0
-    while pending:
-        name, node, depth = pending.pop()
-        children = _children(name, node)
-        visited += len(children)
-        if depth > MAX_DEPTH or visited > MAX_SERIES:
-            raise Unreadable(
-                f"nests deeper than {MAX_DEPTH} levels or has more than {MAX_SERIES} fields. "
-                "Save the signal in a file of its own."
+    for name, node in walk(variables, is_closed=lambda node: _object_class(node) is not None):
+        kind = _object_class(node)
+        if kind is None and hasattr(node, "shape") and not _is_text_or_logical(node):
+            yield Array(name, node, transposed=is_hdf5)
+        elif kind is not None and kind not in _NEVER_SIGNALS:
+            yield flawed(
+                kind if name == "None" else name,  # SciPy loses the name of such a variable.
+                f"holds a MATLAB {kind}, which only MATLAB can open. Save its columns as plain "
+                "arrays, or export it with writetable or writetimetable.",
             )
-        pending += [(key, child, depth + 1) for key, child in reversed(children)]
-        if not children and hasattr(node, "shape") and _is_numeric(node):
-            yield from series_of(name, node)
 
 
-def _is_numeric(node: Any) -> bool:
-    """Version 7.3 stores text and truth values as integers."""
-    return getattr(node, "attrs", {}).get("MATLAB_class") not in (b"char", b"logical")
+def _object_class(node: Any) -> str | None:
+    """The class of an object such as a table, whose variable holds only a few reference numbers."""
+    from scipy.io.matlab import MatlabOpaque
 
-
-def _children(name: str, node: Any) -> list[tuple[str, Any]]:
-    """The fields of a struct, or the elements of a cell or struct array."""
-    dot = f"{name}." if name else ""
-    if hasattr(node, "keys"):
-        return [(dot + key, node[key]) for key in node if not key.startswith(("__", "#"))]
-    if isinstance(node, np.void):
-        return [(dot + key, node[key]) for key in node.dtype.names or ()]
-    if not hasattr(node, "dtype") or not node.dtype.hasobject:
-        return []
-    if node.size > MAX_SERIES:
-        return [(name, None)] * (MAX_SERIES + 1)
-    if isinstance(node, np.ndarray):
-        elements = list(node.ravel(order="F"))
+    if isinstance(node, MatlabOpaque):
+        field = "_Class" if "_Class" in (node.dtype.names or ()) else "s2"
+        kind = node[field].item()
+    elif "MATLAB_object_decode" in getattr(node, "attrs", {}):
+        kind = node.attrs["MATLAB_class"]
     else:
-        elements = [node.file[reference] for reference in np.ravel(node[()])]
-    if len(elements) == 1:
-        return [(name, elements[0])]
-    return [(f"{name}[{number}]", element) for number, element in enumerate(elements, 1)]
+        return None
+    return kind.decode() if isinstance(kind, bytes) else str(kind)
+
+
+def _is_text_or_logical(node: Any) -> bool:
+    """Version 7.3 stores text and truth values as integers."""
+    return getattr(node, "attrs", {}).get("MATLAB_class") in (b"char", b"logical")
 
 
 def is_whole(path: Path) -> bool:

@@ -2,16 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from study.core.dataset import Dataset
 from study.core.errors import UserError
 from study.settings.sections import Settings
 from study.signals.prepared import stamp
-from study.signals.readers import SignalFile, open_signals
+from study.signals.readers import SignalFile, open_signals, open_windows
+from study.sources.files import read_from
+from study.sources.own.describe import describe_all, harmonised
 from study.sources.own.manifest import Row, read_manifest
 from study.sources.own.signals import Placed, checked, kept
+from study.store.records import Recording
 
 
 def load_manifest(path: Path, settings: Settings, say: Callable[[str], None]) -> Dataset:
@@ -22,25 +25,40 @@ def load_manifest(path: Path, settings: Settings, say: Callable[[str], None]) ->
     rows, problems = listing.rows, listing.problems
     if rows:
         rows = [rows[index] for index in kept([row.recording for row in rows], settings)]
-    key = [[str(r.path), _stamp(r.path), r.signal, r.recording.model_dump()] for r in rows]
+    key = [[str(row.path), _stamp(row.path), row.fields, row.recording.name] for row in rows]
 
     def signals() -> Iterator[Placed]:
         say(f"Reading {len(rows)} signals.")
-        by_file = defaultdict(list)
-        for row in rows:
-            by_file[row.path].append(row)
-        for file, its_rows in by_file.items():
-            try:
-                with open_signals(file) as opened:
-                    for row in its_rows:
-                        try:
-                            yield _read(opened, row)
-                        except UserError as error:
-                            problems.append(f"{row.place}: {error}")
-            except UserError as error:
-                problems.append(f"{its_rows[0].place}: {error}")
+        yield from _signals(rows, problems)
 
     return checked(str(path), [key, problems], signals(), problems, settings)
+
+
+def _signals(rows: list[Row], problems: list[str]) -> Iterator[Placed]:
+    """The signals of the rows that can be read. The others add to `problems`."""
+    by_file = defaultdict(list)
+    for row in rows:
+        by_file[row.path, row.fields["windows_in"]].append(row)
+    labels = [row.recording.label for row in rows]
+    for (path, windows_in), its_rows in by_file.items():
+        if its_rows[0].has_windows:
+            for row in its_rows:
+                with _noting(problems, row):
+                    yield from _windows(row, labels)
+            continue
+        continuous = windows_in == "none"
+        with _noting(problems, its_rows[0]), open_signals(path, continuous) as file:
+            for row in its_rows:
+                with _noting(problems, row):
+                    yield _read(file, row)
+
+
+@contextmanager
+def _noting(problems: list[str], row: Row) -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        problems.append(f"{row.place}: {error}")
 
 
 def _stamp(path: Path) -> list[int] | None:
@@ -50,10 +68,13 @@ def _stamp(path: Path) -> list[int] | None:
 
 
 def _read(file: SignalFile, row: Row) -> Placed:
-    signal = file.read(row.signal, row.recording.sensor)
+    signal = read_from(file, row.signal, row.recording.sensor)
     stated, found = row.recording.source_rate, signal.sample_rate
     if not stated and not found:
-        raise UserError(f"{file.path} does not tell its rate. Fill in sample_rate, in Hz.")
+        message = f"{file.path} does not tell its rate. Fill in sample_rate, in Hz."
+        if offer := file.possible_rate():
+            message += f" Its '{offer[0]}' suggests {offer[1]:.10g}, if that is a sample rate."
+        raise UserError(message)
     if signal.contradicts(stated):
         how = "is named as a CWRU record taken at" if signal.rpm else "states"
         raise UserError(
@@ -62,3 +83,41 @@ def _read(file: SignalFile, row: Row) -> Placed:
         )
     recording = row.recording.model_copy(update={"source_rate": stated or found})
     return f"{row.place} ({recording.name})", recording, signal.samples
+
+
+def _windows(row: Row, known_labels: list[str]) -> Iterator[Placed]:
+    """Each window as a recording of its own. New labels join `known_labels`."""
+    if not row.recording.source_rate:
+        raise UserError(f"{row.path} does not tell its rate. Fill in sample_rate, in Hz.")
+    windows_in, labels_in = row.fields["windows_in"], row.fields["labels_in"] or None
+    with open_windows(row.path, windows_in, row.signal, labels_in) as windows:
+        labels = windows.labels or [row.recording.label] * len(windows.samples)
+        if "" in labels:
+            raise UserError(f"{row.path} has no label for window {labels.index('') + 1}.")
+        sensors = windows.sensors(row.fields["sensor"])
+        described = {
+            label: [_described(row, spelling, sensor) for sensor in sensors]
+            for label, spelling in _spellings(labels, known_labels).items()
+        }
+        for number, (label, window) in enumerate(zip(labels, windows.samples, strict=True), 1):
+            name = f"{row.recording.name}#{number}"
+            for recording, samples in zip(described[label], window, strict=True):
+                yield f"{row.place} ({name})", recording.model_copy(update={"name": name}), samples
+
+
+def _spellings(labels: list[str], known_labels: list[str]) -> dict[str, str]:
+    """How to spell each label, so that it is one class with a like label of another file."""
+    distinct = list(dict.fromkeys([*known_labels, *labels]))
+    rows = harmonised([{"label": label} for label in distinct])
+    known_labels[:] = distinct
+    spelling = {label: row["label"] for label, row in zip(distinct, rows, strict=True)}
+    return {label: spelling[label] for label in labels}
+
+
+def _described(row: Row, label: str, sensor: str | None) -> Recording:
+    problems: list[str] = []
+    fields = row.fields | {"label": label, "sensor": sensor or ""}
+    recordings = describe_all([row.recording.name], [fields], [f"Label {label}"], problems)
+    if problems:
+        raise UserError(problems[0])
+    return recordings[0]

@@ -8,11 +8,20 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from study.core.errors import UserError
+from study.signals.readers.windows import WINDOWS_IN
 from study.sources.own.describe import NAMES, RANGES, describe_all, harmonised
 from study.sources.own.sheet import column_names, read_table
 from study.store.records import Recording
 
-COLUMNS = ("path", *NAMES, *RANGES, "signal", "fault", "recording")
+WINDOW_COLUMNS = ("windows_in", "labels_in")
+COLUMNS = ("path", *NAMES, *RANGES, "signal", "fault", "recording", *WINDOW_COLUMNS)
+RATE_OFFER = "rate_found"
+"""The template's column for a number that may be the rate. It is never read."""
+
+_NOTHING = ("-", "na", "n/a", "#n/a", "nan", "null", "none")
+_LABEL_PER_WINDOW = "(per window)"
+
+Fields = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -20,8 +29,18 @@ class Row:
     place: str
     """How messages refer to it."""
     path: Path
-    signal: str | None
+    fields: Fields
+    """The row's cells, by column."""
     recording: Recording
+    """For a file of windows, what its windows have in common."""
+
+    @property
+    def signal(self) -> str | None:
+        return self.fields.get("signal") or None
+
+    @property
+    def has_windows(self) -> bool:
+        return self.fields.get("windows_in") in ("rows", "columns")
 
 
 @dataclass(frozen=True)
@@ -37,43 +56,63 @@ def read_manifest(path: Path) -> Listing:
     header, table = read_table(path)
     names = column_names(header)
     _check_header(path, header, names)
-    kilohertz = "sample_rate" in names and "khz" in header[names.index("sample_rate")].lower()
-    problems, lines, rows = [], [], []
+    in_kilohertz = "sample_rate" in names and "khz" in header[names.index("sample_rate")].lower()
+    problems, places, rows = [], [], []
     for line, cells in table.items():
-        row = {n: cell for n, cell in zip(names, cells, strict=False) if n in COLUMNS}
-        for column in (*RANGES, "signal", "bearing", "fault", "recording"):
-            if row.get(column, "").lower() in ("-", "na", "n/a", "#n/a", "nan", "null", "none"):
-                row[column] = ""
-        if kilohertz and row.get("sample_rate", "")[-1:].isdigit():
-            row["sample_rate"] += " kHz"
-        if cells[0].startswith("#") and not (row.get("path") and _find(path, row).is_file()):
+        row = _fields(names, cells, in_kilohertz)
+        if cells[0].startswith("#") and not (row["path"] and _find(path, row).is_file()):
             continue
         if any(cells[len(header) :]):
             problems.append(f"Row {line} has more cells than the header. Quote cells with commas.")
-        elif not row.get("path"):
-            problems.append(f"Row {line} has no path. Fill it in, or delete the row.")
+        elif problem := _problem(row):
+            problems.append(f"Row {line} {problem}")
         else:
-            lines.append(line)
-            rows.append(row | {"signal": re.sub(r"^(\d+)[.,]0$", r"\1", row.get("signal", ""))})
+            if row["labels_in"]:
+                row["label"] = _LABEL_PER_WINDOW
+            places.append(f"Row {line}")
+            rows.append(row)
     if not rows and not problems:
         raise UserError(f"{path} lists no files below its header.")
     rows = harmonised(rows)
     files = [_find(path, row) for row in rows]
-    places = [f"Row {line}" for line in lines]
     recordings = describe_all(_names(path, files, rows), rows, places, problems)
-    return Listing(
-        [Row(places[i], files[i], rows[i]["signal"] or None, r) for i, r in recordings.items()],
-        problems,
-        [
-            heading
-            for heading, name in zip(header, names, strict=True)
-            if name and name not in COLUMNS
-        ],
-    )
+    described = [Row(places[i], files[i], rows[i], recordings[i]) for i in recordings]
+    known = ("", RATE_OFFER, *COLUMNS)
+    ignored = [heading for heading, name in zip(header, names, strict=True) if name not in known]
+    return Listing(described, problems, ignored)
+
+
+def _fields(names: list[str], cells: list[str], in_kilohertz: bool) -> Fields:
+    """A row's cell in every column, without the marks that spreadsheets add."""
+    row = dict.fromkeys(COLUMNS, "")
+    row.update((name, cell) for name, cell in zip(names, cells, strict=False) if name in COLUMNS)
+    for column in (*RANGES, "signal", "bearing", "fault", "recording", "labels_in"):
+        if row[column].lower() in _NOTHING:
+            row[column] = ""
+    for column in ("signal", "labels_in"):
+        row[column] = re.sub(r"^(\d+)[.,]0$", r"\1", row[column])
+    if in_kilohertz and row["sample_rate"][-1:].isdigit():
+        row["sample_rate"] += " kHz"
+    row["windows_in"] = row["windows_in"].lower()
+    return row
+
+
+def _problem(row: Fields) -> str | None:
+    """What is wrong with the cells that say where a row's samples and labels are."""
+    if not row["path"]:
+        return "has no path. Fill it in, or delete the row."
+    if row["windows_in"] not in ("", *WINDOWS_IN):
+        return f"has windows_in '{row['windows_in']}'. It must be rows, columns, none or empty."
+    if row["labels_in"] and row["windows_in"] not in ("rows", "columns"):
+        return "has labels_in, which needs windows_in to be rows or columns."
+    if row["labels_in"] and (row["label"] or row["fault"]):
+        return "has labels_in, which gives each window its own label. Leave label and fault empty."
+    return None
 
 
 def _check_header(path: Path, header: list[str], names: list[str]) -> None:
-    unused = [column for column in COLUMNS if column not in names]
+    # A misspelt window column needs no check, since its file is then refused.
+    unused = [column for column in COLUMNS if column not in (*names, *WINDOW_COLUMNS)]
     for heading, name in zip(header, names, strict=True):
         if name in COLUMNS and names.count(name) > 1:
             raise UserError(f"{path} has two columns for {name}. Keep one.")
@@ -84,26 +123,31 @@ def _check_header(path: Path, header: list[str], names: list[str]) -> None:
             )
 
 
-def _find(manifest: Path, row: dict[str, str]) -> Path:
+def _find(manifest: Path, row: Fields) -> Path:
     written = os.path.expanduser(row["path"].replace("\\", "/"))  # noqa: PTH111 (never raises)
     return manifest.absolute().parent / written
 
 
-def _names(manifest: Path, files: list[Path], rows: list[dict[str, str]]) -> list[str]:
-    """A name per row: its file's, numbered where a file holds several signals of one sensor."""
+def _names(manifest: Path, files: list[Path], rows: list[Fields]) -> list[str]:
+    """A name per row: its file's, numbered where a file holds several signals of one sensor.
+
+    Within such a file, the first rows of each sensor that agree in label, condition and bearing
+    were recorded together and get one number. So do the second rows, and so on.
+    """
     folder = manifest.absolute().parent
-    stems = [os.path.relpath(file, folder) for file in files]
-    uses = Counter((stem, row.get("sensor")) for stem, row in zip(stems, rows, strict=True))
-    several = {stem for (stem, _), count in uses.items() if count > 1}
-    turns: Counter[tuple] = Counter()
+    file_names = [os.path.relpath(file, folder) for file in files]
+    uses = Counter((file, row["sensor"]) for file, row in zip(file_names, rows, strict=True))
+    numbered_files = {file for (file, _), count in uses.items() if count > 1}
+    rows_seen: Counter[tuple] = Counter()
     numbers: dict[str, dict[tuple, int]] = defaultdict(dict)
     names = []
-    for stem, row in zip(stems, rows, strict=True):
-        name = stem
-        if stem in several:
-            kind = row.get("label"), row.get("condition"), row.get("bearing")
-            turns[stem, kind, row.get("sensor")] += 1
-            together = kind, turns[stem, kind, row.get("sensor")]
-            name += f"#{numbers[stem].setdefault(together, len(numbers[stem]) + 1)}"
-        names.append(row.get("recording") or name)
+    for file, row in zip(file_names, rows, strict=True):
+        name = file
+        if file in numbered_files:
+            state = row["label"], row["condition"], row["bearing"]
+            rows_seen[file, state, row["sensor"]] += 1
+            together = state, rows_seen[file, state, row["sensor"]]
+            number = numbers[file].setdefault(together, len(numbers[file]) + 1)
+            name = f"{file}#{number}"
+        names.append(row["recording"] or name)
     return names

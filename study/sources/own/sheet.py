@@ -3,15 +3,14 @@
 import csv
 import io
 import re
-import warnings
 from pathlib import Path
 
 from study.core.errors import UserError
-from study.signals.text import open_text
+from study.signals.readers import workbook
+from study.signals.text import NOT_UNICODE, open_unicode
 
 MAX_BYTES = 64 << 20
 MAX_ROWS = 200_000
-MAX_COLUMNS = 256
 MAX_TITLE_ROWS = 100
 
 ALIASES = {
@@ -31,8 +30,8 @@ def column_name(heading: str) -> str:
 
 def column_names(header: list[str]) -> list[str]:
     """An alias stands in only for a column that is absent."""
-    names = [column_name(heading) for heading in header]
-    return [n if ALIASES.get(n) in names else ALIASES.get(n, n) for n in names]
+    written = [column_name(heading) for heading in header]
+    return [name if ALIASES.get(name) in written else ALIASES.get(name, name) for name in written]
 
 
 def read_table(path: Path) -> tuple[list[str], dict[int, list[str]]]:
@@ -41,7 +40,9 @@ def read_table(path: Path) -> tuple[list[str], dict[int, list[str]]]:
         raise UserError(f"{path} is larger than {MAX_BYTES >> 20} MB, so it is not a manifest.")
     try:
         tables = _sheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _splittings(path)
-    except Exception as error:  # openpyxl raises errors of many kinds on damaged files.
+    except UnicodeError as error:
+        raise UserError(f"{path} {NOT_UNICODE}") from error
+    except Exception as error:  # The libraries raise errors of many kinds on damaged files.
         raise UserError(
             f"{path} cannot be read: {error}. Save it again as .csv or .xlsx."
         ) from error
@@ -62,13 +63,17 @@ def read_table(path: Path) -> tuple[list[str], dict[int, list[str]]]:
 
 
 def _header(table: Table) -> int | None:
-    rows = enumerate(table[:MAX_TITLE_ROWS])
-    return next((at for at, row in rows if {"path", "label"} <= set(column_names(row))), None)
+    """The index of the first row that names a column of paths and one of labels."""
+    for index, row in enumerate(table[:MAX_TITLE_ROWS]):
+        names = column_names(row)
+        if "path" in names and ("label" in names or "labels_in" in names):
+            return index
+    return None
 
 
 def _splittings(path: Path) -> dict[str, Table]:
     """The text, split by the separator that gives a header."""
-    with open_text(path) as file:
+    with open_unicode(path) as file:
         text = file.read()
     top = text.split("\n", MAX_TITLE_ROWS)[:MAX_TITLE_ROWS]
     for mark in ",;\t|":
@@ -79,24 +84,11 @@ def _splittings(path: Path) -> dict[str, Table]:
 
 
 def _sheets(path: Path) -> dict[str, Table]:
-    from openpyxl import load_workbook
-
-    with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
-        tables: dict[str, Table] = {}
-        for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
-            sheet.reset_dimensions()  # Some programs write wrong ones.
-            table = tables[sheet.title] = []
-            for row in sheet.iter_rows(values_only=True):
-                if len(table) <= MAX_ROWS or any(row):
-                    table.append([_cell(value) for value in row[:MAX_COLUMNS]])
-                if len(table) > MAX_ROWS + 1 or (
-                    len(table) == MAX_TITLE_ROWS and _header(table) is None
-                ):
-                    break
-            while table and not any(table[-1]):
-                table.pop()
-        return tables
+    tables = {}
+    for name, rows in workbook.sheets(path, most_rows=MAX_ROWS + 1):
+        tables[name] = [[_cell(value) for value in row] for row in rows]
+    return tables
 
 
-def _cell(value: object) -> str:
-    return "" if value is None else str(value).strip().strip("\u200b\ufeff")
+def _cell(value: str) -> str:
+    return value.strip().strip("\u200b\ufeff")
