@@ -197,6 +197,8 @@ def _listed(series: list[Series]) -> str:
     text = ", ".join(map(_described, series[:MAX_LISTED]))
     if len(series) > MAX_LISTED:
         text += f" and {len(series) - MAX_LISTED} more"
+    if flaw := next((one.flaw for one in series if one.flaw), None):
+        text += f". The file {flaw.rstrip('.')}"
     return text
 
 
