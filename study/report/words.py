@@ -130,6 +130,11 @@ def _separation(results: Results, leader: Entry) -> list[str]:
         sentences.append(f"With {units}, none of the other {len(tied)} can be separated from it.")
     elif tied:
         sentences.append(f"{listed(tied)} {TIED} from it.")
+        order = [entry.architecture for entry in results.on(leader.sensor)]
+        if worse and (lower := [name for name in tied if name in order[order.index(worse[0]) :]]):
+            sentences.append(
+                f"The gap to {listed(lower)} is wider than that to {worse[0]}, but less certain."
+            )
     elif worse:
         everyone = len(worse) == len(results.trained_on(leader.sensor)) - 1
         whom = "every other architecture" if everyone else listed(worse)

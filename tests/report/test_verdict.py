@@ -58,6 +58,14 @@ def test_the_focus_comes_from_the_settings_unless_another_is_named(tmp_path):
         Results(study, focus="twim")
 
 
+def test_a_lower_row_that_cannot_be_separated_is_explained(tmp_path):
+    results = Results(make_study(tmp_path, {"top": 9, "steady": 2, "erratic": 1}, ["DE"]))
+    results.entry("DE", "erratic").scores["overall"].values[:, 0] = [1, 1, 0.1, 0.1, 0.1]
+    assert words.verdict(results, "DE")[1].startswith(
+        "erratic cannot be separated from it. The gap to erratic is wider than that to steady, "
+    )
+
+
 def test_rows_that_failed_are_named_beside_the_leader(tmp_path):
     skills = {"best": 9, "good": 3, "weak": 1, "broken": 1}
     study = make_study(tmp_path, skills, ["DE"], broken=["broken"])
