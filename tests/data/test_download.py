@@ -24,6 +24,12 @@ class Handler(BaseHTTPRequestHandler):
         server, name = self.server, self.path.lstrip("/")
         server.requests.append((name, self.headers["Range"]))
         mishap = server.mishaps[name].pop(0) if server.mishaps.get(name) else None
+        if isinstance(mishap, tuple):
+            self.send_response(mishap[0])
+            self.send_header("Retry-After", str(mishap[1]))
+            return self.end_headers()
+        if mishap == "slow":
+            time.sleep(11)
         if isinstance(mishap, int) or "Mozilla" not in self.headers["User-Agent"]:
             return self.send_error(mishap or 403)
         start = int(self.headers["Range"][6:-1]) if self.headers["Range"] and server.ranges else 0
@@ -50,6 +56,7 @@ def server(tmp_path, monkeypatch):
             facts = {"bytes": len(content), "sha256": hashlib.sha256(content).hexdigest()}
             number = int(path.stem)
             monkeypatch.setitem(catalogue(), number, catalogue()[number].model_copy(update=facts))
+        server.folder = tmp_path
         server.settings = Settings(mirror=f"http://127.0.0.1:{server.server_port}/", conditions=0)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
@@ -70,7 +77,11 @@ def test_records_are_fetched_once(server):
 @pytest.mark.parametrize("ranges", [True, False])
 def test_mishaps_are_mended(server, tmp_path, ranges):
     server.ranges = ranges
-    server.mishaps = {"105.mat": ["cut", "cut"], "118.mat": [503, "wrong"], "97.mat": ["cut", 416]}
+    server.mishaps = {
+        "105.mat": ["cut", "cut"],
+        "118.mat": [503, 403, "wrong"],
+        "97.mat": ["cut", 416],
+    }
     load(server.settings)
     assert {p.name: p.read_bytes() for p in tmp_path.glob("cache/cwru/*.mat")} == server.files
     asked = [wanted for name, wanted in server.requests if name == "105.mat"]
@@ -91,6 +102,34 @@ def test_a_lasting_failure_is_named_and_leaves_no_file(server, tmp_path, mishap,
     with pytest.raises(UserError, match=rf"105\.mat.*{cause}"):
         load(server.settings)
     assert not (tmp_path / "cache/cwru/105.mat").exists()
+
+
+def test_retry_after_is_obeyed_and_counts_as_an_answer(server, monkeypatch):
+    monkeypatch.setattr(download, "FIRST_ANSWER", 2)
+    server.mishaps = {"97.mat": [(429, 3)]}
+    said, started = [], time.monotonic()
+    download.fetch([catalogue()[97]], server.folder, server.settings.mirror, said.append)
+    assert time.monotonic() - started >= 3
+    assert "The server asks for a pause of 3 s." in said
+    assert len(server.requests) == 2
+
+
+def test_a_pause_of_an_hour_is_named_and_not_waited_for(server):
+    server.mishaps = {"105.mat": [(503, 3600)]}
+    with pytest.raises(UserError, match="asks for a pause of 60 minutes"):
+        load(server.settings)
+
+
+def test_eleven_seconds_to_the_first_byte_are_waited_for(server):
+    server.mishaps = {"97.mat": ["slow"]}
+    download.fetch([catalogue()[97]], server.folder, server.settings.mirror, print)
+    assert (server.folder / "97.mat").read_bytes() == server.files["97.mat"]
+    assert download.FIRST_ANSWER < 15
+
+
+def test_a_tls_error_is_named(server):
+    with pytest.raises(UserError, match=r"the TLS connection failed \(.*SSL"):
+        load(Settings(mirror=server.settings.mirror.replace("http:", "https:"), conditions=0))
 
 
 @pytest.mark.parametrize("silent", [False, True])
