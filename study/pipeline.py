@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from signal import SIGINT
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from study.core.errors import UserError
 from study.interrupts import Interrupts, interruptible
 from study.plan import Plan
-from study.refresh import Refresher
+from study.refresh import running_page
 from study.search.schedule import Schedule
 from study.store.cache import model_file
 from study.store.files import write_atomically
@@ -20,6 +20,7 @@ from study.store.writer import Writer, open_for_writing
 from study.terminal.console import Terminal
 
 if TYPE_CHECKING:
+    from study.engine.nodes import Placement
     from study.report.results import Results
 
 
@@ -33,14 +34,17 @@ class Outcome:
 
     def problem(self) -> str | None:
         """What went wrong, if a model raised or a cell has no result. One divergence is neither."""
-        study, lines = self.study, []
-        for cell in study.manifest.cells:
-            runs = (*study.trials_of(cell), *study.finals_of(cell))
-            if errors := [run.error.strip().splitlines()[-1] for run in runs if run.error]:
+        lines = []
+        for cell in self.study.manifest.cells:
+            runs = (*self.study.trials_of(cell), *self.study.finals_of(cell))
+            errors = [run.error.strip().splitlines()[-1] for run in runs if run.error]
+            if errors:
                 lines.append(f"{cell.slot}: {len(errors)} failed. {errors[-1]}")
-            elif runs and study.best(cell) is None:
+            elif runs and self.study.best(cell) is None:
                 lines.append(f"{cell.slot}: every trial diverged.")
-        return "\n".join([*lines, "The report has the tracebacks."]) if lines else None
+        if not lines:
+            return None
+        return "\n".join([*lines, "The report has the tracebacks."])
 
 
 def execute(
@@ -54,11 +58,15 @@ def execute(
     """`began` is when the user's time limit started, on the monotonic clock."""
     limit = plan.settings.seconds
     deadline = (began or time.monotonic()) + limit if limit else None
-    with interruptible() as interrupts, open_for_writing(folder, plan.manifest) as study, _disk():
+    with (
+        interruptible() as interrupts,
+        open_for_writing(folder, plan.manifest) as study,
+        _disk_errors(),
+    ):
         try:
             plan.store_in(study)
             schedule = Schedule(study, plan.cells, plan.settings, deadline, terminal.say)
-            if not schedule.finished or _may_move(study):
+            if not schedule.finished or _finals_must_move(study, plan.settings.device):
                 _work(schedule, plan, cluster, terminal, interrupts, trainer)
             _conclude(study, schedule)
             return _reported(study, None)
@@ -66,13 +74,17 @@ def execute(
             study.update(state="partial")
         except UserError:
             study.update(state="partial")
+            if study.trials:
+                # The page must not go on saying that the study runs.
+                with suppress(UserError, OSError):
+                    _reported(study, None)
             raise
         # The interrupt may have come between a record's write and its entry in memory.
         return _reported(Study(folder), interrupts.number or SIGINT)
 
 
 @contextmanager
-def _disk() -> Iterator[None]:
+def _disk_errors() -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -97,10 +109,12 @@ def keep_own_models(plan: Plan) -> None:
             write_atomically(model_file(architecture.checksum), architecture.source)
 
 
-def _may_move(study: Writer) -> bool:
+def _finals_must_move(study: Writer, device: str) -> bool:
     """Whether the user asks for finals on another device than they ran on."""
-    device = study.manifest.settings.device
-    return device != "auto" and (device == "cpu") != (study.manifest.device_kind == "cpu")
+    ran_on_cpu = study.manifest.device_kind == "cpu"
+    if device == "cuda":
+        return ran_on_cpu
+    return device == "cpu" and not ran_on_cpu
 
 
 def _work(
@@ -111,37 +125,49 @@ def _work(
     interrupts: Interrupts,
     trainer: type | None,
 ) -> None:
-    from study.engine.connect import connected
+    study = schedule.study
+    results_before = len(study.trials) + len(study.finals)
+    with running_page(study.path, plan.settings.name, results_before > 0) as page:
+        terminal.say(f"Report, updated while the study runs: {page.path}")
+        from study.engine.connect import connected
+
+        with connected(cluster, terminal.say) as private:
+            interrupts.arm()
+            from study.engine.dispatch import Dispatcher
+
+            placement = _place(schedule, private, terminal)
+
+            def tick() -> None:
+                terminal.progress(schedule)
+                if terminal.pipe_closed:
+                    interrupts.note_closed_pipe()
+                interrupts.check()
+                page.tick(len(schedule.results))
+
+            try:
+                samples = plan.dataset.samples
+                Dispatcher(schedule, samples, placement.card_problems, trainer).run(tick)
+            finally:
+                terminal.close()
+
+
+def _place(schedule: Schedule, private: bool, terminal: Terminal) -> "Placement":
+    """Choose the devices, and tell the store, the schedule and the user."""
+    from study.engine.nodes import survey
 
     study = schedule.study
-    with connected(cluster, terminal.say) as private:
-        from study.engine.dispatch import Dispatcher
-        from study.engine.nodes import survey
-
-        interrupts.arm()
-        earlier = study.manifest.device_kind if study.finals else None
-        placement = survey(plan.settings, private, earlier, terminal.say)
-        hardware = tuple(dict.fromkeys((*study.manifest.hardware, *placement.hardware)))
-        study.update(device_kind=placement.device_kind, hardware=hardware)
-        schedule.place(placement.search_on_gpu)
-        terminal.say(f"Running on {'; '.join(placement.hardware)}.")
-        refresher = Refresher(study.path)
-
-        def tick() -> None:
-            interrupts.check()
-            terminal.progress(schedule)
-            refresher.tick(len(study.trials) + len(study.finals))
-
-        try:
-            Dispatcher(schedule, plan.dataset.samples, trainer).run(tick)
-        finally:
-            refresher.stop()
-            terminal.close()
+    earlier = study.manifest.device_kind if study.finals else None
+    placement = survey(schedule.settings, private, earlier, terminal.say)
+    hardware = tuple(dict.fromkeys((*study.manifest.hardware, *placement.hardware)))
+    study.update(device_kind=placement.device_kind, hardware=hardware)
+    schedule.place(placement.search_on_gpu)
+    terminal.say(f"Running on {'; '.join(placement.hardware)}.")
+    return placement
 
 
 def _conclude(study: Writer, schedule: Schedule) -> None:
     """Record the budgets as they came out. Cells of earlier commands count toward completeness."""
-    spent = {work.cell.key: len(work.history) for work in schedule.cells}
+    spent = {work.cell.key: len(study.trials_of(work.cell)) for work in schedule.cells}
     cells = [
         c.model_copy(update={"trials": spent.get(c.key, c.trials)}) for c in study.manifest.cells
     ]

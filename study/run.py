@@ -3,6 +3,7 @@
 import atexit
 import gc
 import shlex
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -78,7 +79,7 @@ def main(
 
         outcome = execute(plan, folder, cluster, terminal, began)
         if outcome.signal:
-            command = shlex.join(["python", "-m", "study.run", *sys.argv[1:]])
+            command = _typed_command()
             terminal.say(f"Stopped. Partial report: {outcome.report}\nTo resume: {command}")
             sys.exit(128 + outcome.signal)
         from study.terminal.ranking import show_ranking
@@ -87,6 +88,12 @@ def main(
         terminal.say(f"Report: {outcome.report}")
         if problem := outcome.problem():
             sys.exit(problem)
+
+
+def _typed_command() -> str:
+    """This command, quoted for the system's shell."""
+    words = ["python", "-m", "study.run", *sys.argv[1:]]
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def _list() -> None:

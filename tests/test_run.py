@@ -67,19 +67,34 @@ def test_a_local_study_stays_on_loopback_and_contacts_nothing(tmp_path):
     assert "Identical." in run("replay", tmp_path / "s", 2).stdout
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE])
 def test_a_signal_stops_the_study_and_the_same_command_resumes_it(tmp_path, number):
     words = (*SMALL_SIMULATED, "--arch=swdcnn", "--trials=100", f"--out={tmp_path}")
     mark = f"mark-{tmp_path.name}"
     environment = os.environ | {"MARK": mark, "SPT_NOENV": "1"}
-    options = {"stdout": subprocess.PIPE, "text": True, "start_new_session": True}
-    driver = subprocess.Popen(command("run", *words), cwd=ROOT, env=environment, **options)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    driver = subprocess.Popen(
+        command("run", *words),
+        cwd=ROOT,
+        env=environment,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+        **pipes,
+    )
     wait_for(lambda: len(logged(tmp_path)) > 2)
     assert len(descendants(mark)) > 3
-    (os.killpg if number == signal.SIGINT else os.kill)(driver.pid, number)
-    text = driver.communicate(timeout=60)[0]
-    assert driver.returncode == 128 + number
-    assert "To resume: python -m study.run --data simulated" in text
+    if number == signal.SIGPIPE:  # as under `| head`
+        driver.stdout.close()
+    elif number == signal.SIGTERM:  # as systemd does: to every process, whatever its group
+        for process in (psutil.Process(driver.pid), *psutil.Process(driver.pid).children(True)):
+            with suppress(psutil.NoSuchProcess):
+                process.terminate()
+    else:
+        os.killpg(driver.pid, number)
+    text, complaints = driver.communicate(timeout=50)
+    assert (driver.returncode, complaints) == (128 + number, "")
+    if number != signal.SIGPIPE:
+        assert "To resume: python -m study.run --data simulated" in text
     wait_for(lambda: not descendants(mark), 3)
     before = Study(tmp_path)
     assert before.manifest.state == "partial"
@@ -90,6 +105,28 @@ def test_a_signal_stops_the_study_and_the_same_command_resumes_it(tmp_path, numb
         assert after.trials[: len(before.trials)] == before.trials
         assert sorted(trial.number for trial in after.trials) == list(range(100))
         assert "Running on" not in run("run", *words).stdout, "a finished study needs no Ray"
+
+
+def test_a_study_under_nohup_outlives_its_terminal(tmp_path):
+    words = command("run", *SMALL_SIMULATED, "--arch=swdcnn", "--trials=30", f"--out={tmp_path}")
+    screen, terminal = pty.openpty()
+    driver = subprocess.Popen(
+        words,
+        cwd=ROOT,
+        stdout=terminal,
+        stderr=terminal,
+        env=os.environ | {"TERM": "xterm"},
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN),
+    )
+    os.close(terminal)
+    shown = b""
+    while b"Best on validation" not in shown:
+        shown += os.read(screen, 4096)
+    os.close(screen)
+    os.killpg(driver.pid, signal.SIGHUP)
+    assert driver.wait(200) == 0
+    assert Study(tmp_path).manifest.state == "complete"
 
 
 def test_a_failing_model_fails_alone_on_a_live_terminal(tmp_path):
@@ -167,7 +204,9 @@ def test_a_real_study(recordings, tmp_path):
     result = run(
         "run", "--data", recordings / "cwru", "--arch=wdcnn", "--trials=2", "--out", tmp_path
     )
-    assert "load 3 is left out for sensor FE" in result.stdout
+    assert result.returncode == 0, result.stderr
+    # An incomplete copy of CWRU leaves conditions out, and must then say so.
+    assert all(note in result.stdout for note in Study(tmp_path).manifest.notes)
     board = pd.read_csv(Path(tmp_path) / "leaderboard.csv")
     assert sorted(board["sensor"]) == ["DE", "FE"]
     assert board["accuracy"].min() > 0.95

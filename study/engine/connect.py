@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import signal
 import socket
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from typing import Any
 from unittest.mock import patch
 
 import ray
-from ray._private import node, ray_constants
+from ray._private import node, ray_constants, services
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
 from ray._private.utils import get_num_cpus, read_ray_address
 from ray._raylet import AuthenticationTokenLoader
@@ -41,10 +42,12 @@ def connected(cluster: str | None, say: Callable[[str], None]) -> Iterator[bool]
     if ray.is_initialized():
         yield False
         return
-    address = _find(say) if cluster == AUTO else cluster
+    address = _find_cluster(say) if cluster == AUTO else cluster
     with ExitStack() as stack:
         # Ray prints a paragraph for each dead worker, whatever its logging level.
         stack.enter_context(patch("ray._private.worker.print_to_stdstream"))
+        # Ray's handler would end the process at once, without the partial report.
+        stack.enter_context(patch("ray._private.utils.set_sigterm_handler"))
         if address:
             stack.callback(ray.shutdown)
             _join(address)
@@ -53,13 +56,13 @@ def connected(cluster: str | None, say: Callable[[str], None]) -> Iterator[bool]
         yield not address
 
 
-def _find(say: Callable[[str], None]) -> str | None:
+def _find_cluster(say: Callable[[str], None]) -> str | None:
     """The cluster that RAY_ADDRESS or `ray start` names; never another study's private Ray."""
     if (named := os.environ.get("RAY_ADDRESS", AUTO)) not in (AUTO, "local", ""):
         return named
     if started := read_ray_address():
         with suppress(UserError):
-            return _knock(started)
+            return _listening(started)
     say("No running Ray cluster was found, so one is started on this machine.")
     return None
 
@@ -67,8 +70,7 @@ def _find(say: Callable[[str], None]) -> str | None:
 @contextmanager
 def private_ray(**options: Any) -> Iterator[None]:
     """A Ray that listens on loopback alone, contacts nothing, and leaves nothing behind."""
-    usual = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
-    base = usual if len(usual) <= LONGEST_TEMP_PATH else "/tmp"
+    base = _temp_base()
     variables = {
         "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name, this means loopback
         "RAY_USAGE_STATS_ENABLED": "0",
@@ -87,6 +89,7 @@ def private_ray(**options: Any) -> Iterator[None]:
         # The monitors serve autoscaling and log forwarding.
         patch.object(node.Node, "start_monitor"),
         patch.object(node.Node, "start_log_monitor"),
+        _deaf_to_signals(),
     ):
         try:
             tokens.reset_cache()
@@ -98,14 +101,52 @@ def private_ray(**options: Any) -> Iterator[None]:
             tokens.reset_cache()
 
 
-def _knock(address: str) -> str:
+def _temp_base() -> str:
+    usual = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
+    # On Windows Ray uses TCP in place of socket files, so any path will do.
+    if sys.platform == "win32" or len(usual) <= LONGEST_TEMP_PATH:
+        return usual
+    return "/tmp"
+
+
+@contextmanager
+def _deaf_to_signals() -> Iterator[None]:
+    """Have Ray's servers end when the driver says so, and not on a signal meant for the study.
+
+    `timeout`, systemd and a closing terminal signal every process at once. A driver whose servers
+    have gone waits a minute for them and then aborts.
+    """
+    if sys.platform == "win32":  # There Ray gives its servers a process group of their own.
+        yield
+        return
+    start = services.start_ray_process
+
+    def start_deaf(command: list[str], process_type: str, *args: Any, **options: Any) -> Any:
+        if process_type == ray_constants.PROCESS_TYPE_REAPER:  # It works by signals.
+            return start(command, process_type, *args, **options)
+        # A new process inherits the signals that are blocked.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM, signal.SIGHUP})
+        try:
+            started = start(command, process_type, *args, **options)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        started.process.terminate = started.process.kill
+        return started
+
+    with patch.object(services, "start_ray_process", start_deaf):
+        yield
+
+
+def _listening(address: str) -> str:
     """The address with its port, if something listens there."""
     if "://" in address:
         raise UserError(
             f"--cluster takes the head's HOST:PORT, not {address}. Run the command on a node of "
             "the cluster; Ray Client is not supported."
         )
-    host, _, port = address.rpartition(":") if ":" in address else (address, "", DEFAULT_PORT)
+    if ":" not in address:
+        address = f"{address}:{DEFAULT_PORT}"
+    host, _, port = address.rpartition(":")
     try:
         socket.create_connection((host.strip("[]"), int(port)), KNOCK_SECONDS).close()
     except (OSError, ValueError, OverflowError) as error:
@@ -113,14 +154,14 @@ def _knock(address: str) -> str:
             f"No Ray cluster answers at {address} ({error}). Check the address that "
             "`ray start --head` printed, or leave out --cluster to run on this machine."
         ) from error
-    return f"{host}:{port}"
+    return address
 
 
 def _join(address: str) -> None:
-    address = _knock(address)
+    address = _listening(address)
     try:
         ensure_token_if_auth_enabled(create_token_if_missing=False)
-        _greet(address)
+        _check_is_ray(address)
         with warnings.catch_warnings(action="ignore"):
             ray.init(address, **_QUIET)
     except AuthenticationError as error:
@@ -138,7 +179,7 @@ def _join(address: str) -> None:
         raise UserError(f"Cannot join the Ray cluster at {address}: {cause} {mend}") from error
 
 
-def _greet(address: str) -> None:
+def _check_is_ray(address: str) -> None:
     """Ask from another process: Ray aborts its own if something else listens at the port."""
     script = "import sys, ray; ray._raylet.GcsClient(address=sys.argv[1])"
     with suppress(subprocess.TimeoutExpired):

@@ -4,7 +4,10 @@ This is the one place that reaches into Tune's private members, and the reason w
 on Ray names one minor version.
 """
 
+from typing import Any
+
 import ray
+from ray.exceptions import RayActorError, RayError, RayTaskError
 from ray.train._internal.storage import StorageContext
 from ray.tune import PlacementGroupFactory
 from ray.tune.execution.tune_controller import TuneController
@@ -36,7 +39,39 @@ class Controller(TuneController):
         self._class_cache._cache[Worker] = ray.remote(Worker)
         self._max_pending_trials = MANY
         self._print_trial_errors = False
-        self._kept: set[PlacementGroupFactory] = set()
+        self._reused_shapes: set[PlacementGroupFactory] = set()
+        self._retiring: set[Trial] = set()
+        self.last_error: Exception | None = None
+        """What ended the trial of the latest `on_trial_error`."""
+        self._treat_all_losses_as_deaths()
+
+    def _treat_all_losses_as_deaths(self) -> None:
+        """Tune gives up on errors that it does not know, such as Ray's for a lack of memory."""
+        handle = self._actor_manager._actor_task_failed
+
+        def task_failed(tracked_actor_task: Any, exception: Exception) -> None:
+            known = isinstance(exception, RayActorError | RayTaskError)
+            if isinstance(exception, RayError) and not known:
+                death = RayActorError(error_msg=str(exception))
+                death.__cause__ = exception
+                exception = death
+            handle(tracked_actor_task, exception)
+
+        self._actor_manager._actor_task_failed = task_failed
+
+    def _process_trial_failure(self, trial: Trial, exception: Exception) -> None:
+        self.last_error = exception
+        super()._process_trial_failure(trial, exception)
+
+    def retire(self, trial: Trial) -> None:
+        """Have the trial's worker end with it, so that the next job gets a fresh one."""
+        self._retiring.add(trial)
+
+    def _maybe_cache_trial_actor(self, trial: Trial) -> bool:
+        if trial in self._retiring:
+            self._retiring.remove(trial)
+            return False
+        return super()._maybe_cache_trial_actor(trial)
 
     def checkpoint(self, force: bool = False, wait: bool = False) -> None:
         """Studies resume from the store, so Tune's snapshots would be work for nothing."""
@@ -51,8 +86,8 @@ class Controller(TuneController):
     def open(self, trial: Trial) -> None:
         """Add a trial. Its worker will be kept for others until `release` is called."""
         self.add_trial(trial)
-        if trial.placement_group_factory not in self._kept:
-            self._kept.add(trial.placement_group_factory)
+        if trial.placement_group_factory not in self._reused_shapes:
+            self._reused_shapes.add(trial.placement_group_factory)
             self._actor_cache.increase_max(trial.placement_group_factory, by=MANY)
         self._maybe_add_actors()
 

@@ -19,14 +19,16 @@ from ray.tune.search import SearchAlgorithm
 from study.core.errors import UserError
 from study.engine import worker
 from study.engine.controller import Controller, WorkerTrial
+from study.engine.losses import explain
 from study.engine.nodes import ACCELERATOR, UNNAMED_GPU
 from study.search.cell import Job
-from study.search.schedule import Schedule, Seat
+from study.search.resources import WorkerResources
+from study.search.schedule import Schedule
 
 LOOK_AHEAD = 8
 """Requests left open beyond the running workers: new nodes take them, and autoscalers see them."""
 
-PATIENCE_SECONDS = 10
+QUIET_SECONDS = 10
 """How long no job may run before the user is told why."""
 
 
@@ -48,20 +50,27 @@ class Dispatcher(tune.Callback):
     """`trainer` replaces `training.trainer.Trainer`, so that scheduling can be tested alone."""
 
     def __init__(
-        self, schedule: Schedule, samples: np.ndarray, trainer: type | None = None
+        self,
+        schedule: Schedule,
+        samples: np.ndarray,
+        card_problems: dict[str, str | None],
+        trainer: type | None = None,
     ) -> None:
         self._schedule = schedule
         root = Path(__file__).parents[2]
-        self._kit: dict[str, Any] = {
-            "code": ray.put(worker.packed_code(root)),
-            "root": str(root),
-            "samples": ray.put(np.asarray(samples)),
-            "versions": worker.installed(),
-            "threads": schedule.settings.cpus_per_trial,
-            "trainer": trainer and ray.cloudpickle.dumps(trainer),
-        }
-        self._shapes: dict[Seat, tune.PlacementGroupFactory] = {}
-        self._seats: dict[Trial, Seat] = {}
+        self._supplies = worker.Supplies(
+            code=ray.put(worker.packed_code(root)),
+            root=str(root),
+            samples=ray.put(np.asarray(samples)),
+            versions=worker.installed(),
+            threads=schedule.settings.cpus_per_trial,
+            trainer=ray.cloudpickle.dumps(trainer) if trainer else None,
+            card_problems=card_problems,
+        )
+        self._shapes: dict[WorkerResources, tune.PlacementGroupFactory] = {}
+        self._resources: dict[Trial, WorkerResources] = {}
+        self._whereabouts: dict[ray.actor.ActorHandle, ray.ObjectRef] = {}
+        self._workers: dict[Trial, ray.actor.ActorHandle] = {}
         self._jobs: dict[Trial, Job] = {}
         self._unfit: list[str] = []
         self._failure: Exception | None = None
@@ -89,51 +98,56 @@ class Dispatcher(tune.Callback):
             finally:
                 self._tune.abandon()
 
-    def _shape(self, seat: Seat) -> tune.PlacementGroupFactory:
-        if seat not in self._shapes:
-            bundle = {"CPU": self._kit["threads"], "GPU": seat.gpu_share}
-            if seat.device_kind not in (None, UNNAMED_GPU):
-                bundle[f"{ACCELERATOR}{seat.device_kind}"] = 0.001
-            self._shapes[seat] = tune.PlacementGroupFactory([bundle])
-        return self._shapes[seat]
+    def _shape(self, resources: WorkerResources) -> tune.PlacementGroupFactory:
+        if resources not in self._shapes:
+            bundle = {"CPU": self._supplies["threads"], "GPU": resources.gpu_share}
+            if resources.device_kind not in (None, UNNAMED_GPU):
+                bundle[f"{ACCELERATOR}{resources.device_kind}"] = 0.001
+            self._shapes[resources] = tune.PlacementGroupFactory([bundle])
+        return self._shapes[resources]
 
-    def _balance(self, demand: Counter[Seat]) -> None:
+    def _balance(self, demand: Counter[WorkerResources]) -> None:
         """Open a Tune trial for each job that could start, and give up workers that none needs."""
-        for seat in {*demand, *self._shapes}:
-            shape = self._shape(seat)
+        for resources in {*demand, *self._shapes}:
+            shape = self._shape(resources)
             waiting = self._tune.waiting(shape)
-            wanted = demand[seat] - (len(self._tune.starting(shape)) - len(waiting))
+            placed = len(self._tune.starting(shape)) - len(waiting)
+            wanted = demand[resources] - placed
             while wanted > 0 and self._tune.has_idle(shape):
-                self._open(seat)
+                self._open(resources)
                 wanted -= 1
             wanted = min(max(wanted, 0), LOOK_AHEAD)
             for _ in range(wanted - len(waiting)):
-                self._open(seat)
+                self._open(resources)
             for trial in waiting[wanted:]:
                 self._tune.stop_trial(trial)
-            if demand.total() > demand[seat]:
+            if demand.total() > demand[resources]:
                 self._tune.release(shape)
         self._tune.forget_finished()
-        self._seats = {
-            trial: seat for trial, seat in self._seats.items() if not trial.is_finished()
-        }
+        for trial in [trial for trial in self._resources if trial.is_finished()]:
+            del self._resources[trial]
+            self._workers.pop(trial, None)
 
-    def _open(self, seat: Seat) -> None:
-        trial = WorkerTrial(self._storage, self._shape(seat))
-        self._seats[trial] = seat
+    def _open(self, resources: WorkerResources) -> None:
+        trial = WorkerTrial(self._storage, self._shape(resources))
+        self._resources[trial] = resources
         self._tune.open(trial)
 
     def on_trial_start(
         self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
     ) -> None:
-        seat = self._seats[trial]
-        job = self._schedule.take(seat)
-        spec = pickle.dumps(self._schedule.spec_of(job)) if job else None
-        # An actor runs calls in order, so this one is there before Tune's first step.
-        trial.temporary_state.ray_actor.assign.remote(self._kit, seat.gpu_share, spec)
-        if job:
+        actor = self._workers[trial] = trial.temporary_state.ray_actor
+        if actor not in self._whereabouts:
+            self._whereabouts[actor] = actor.whereabouts.remote()
+        resources = self._resources[trial]
+        spec = None
+        patience: tuple[float, ...] = ()
+        if job := self._schedule.take(resources):
             self._jobs[trial] = job
-            self._schedule.workers = max(self._schedule.workers, len(self._jobs))
+            spec = pickle.dumps(self._schedule.spec_of(job))
+            patience = tuple(self._schedule.patience_for(job))
+        # An actor runs calls in order, so this one is there before Tune's first step.
+        actor.assign.remote(self._supplies, resources.gpu_share, spec, patience)
 
     def decide(self, trial: Trial, result: dict[str, Any]) -> str:
         job = self._jobs.pop(trial, None)
@@ -153,25 +167,33 @@ class Dispatcher(tune.Callback):
                 return FIFOScheduler.CONTINUE
         except Exception as error:  # Tune would turn it into text
             self._failure = error
+        if result["grown"]:
+            self._tune.retire(trial)
+            del self._whereabouts[self._workers[trial]]
         return FIFOScheduler.STOP
 
     def on_trial_error(
         self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
     ) -> None:
-        reason = str(trial.get_pickled_error() or "unknown")
+        error = self._tune.last_error
         if job := self._jobs.pop(trial, None):
-            self._schedule.lost(job, reason)
+            loss = explain(error, self._whereabouts.pop(self._workers[trial]))
+            self._last_work = time.monotonic()
+            try:
+                self._schedule.lost(job, loss)
+            except Exception as failure:  # Tune would turn it into text
+                self._failure = failure
             return
         self._start_failures += 1
         if self._start_failures > 4 * LOOK_AHEAD + 2 * self._schedule.workers and not self._jobs:
-            self._failure = UserError(f"Ray cannot start workers: {reason}")
+            self._failure = UserError(f"Ray cannot start workers: {error}")
 
     def _watch(self) -> None:
         if self._failure:
             raise self._failure
         if self._jobs:
             self._last_work = time.monotonic()
-        elif time.monotonic() - self._last_work > PATIENCE_SECONDS:
+        elif time.monotonic() - self._last_work > QUIET_SECONDS:
             if self._unfit:
                 raise UserError(self._unfit[0])
             self._schedule.say(

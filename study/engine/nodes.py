@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from study.core.errors import UserError
+from study.engine import probe
 from study.engine.worker import installed, mismatch
 from study.settings.sections import Settings
 
@@ -23,6 +25,8 @@ class Placement:
     device_kind: str
     """Where finals run: `cpu`, Ray's name for a kind of GPU, or `gpu` where it knows none."""
     hardware: tuple[str, ...]
+    card_problems: dict[str, str | None]
+    """By the id of each node whose card was tried: why torch cannot use it, if it cannot."""
 
 
 def _kind(resources: dict[str, float]) -> str:
@@ -37,14 +41,29 @@ def _launchable() -> list[dict[str, float]]:
     return [dict(group.resources) for group in groups if group.max_count != 0]
 
 
+def on_node(node_id: str, function: Callable[..., Any], *arguments: Any) -> ray.ObjectRef:
+    """Call a function on one node, also while jobs take up all of its resources."""
+    there = NodeAffinitySchedulingStrategy(node_id, soft=False)
+    task = ray.remote(num_cpus=0, max_retries=0, scheduling_strategy=there)(function)
+    return task.remote(*arguments)
+
+
+def _try_cards(nodes: list[dict[str, Any]]) -> dict[str, str | None]:
+    """By node id, why torch cannot use the node's card. A node that does not answer is left out."""
+    answers = {
+        node["NodeID"]: on_node(node["NodeID"], probe.card_problem, probe.SCRIPT) for node in nodes
+    }
+    seconds = probe.SECONDS + ANSWER_SECONDS
+    ray.wait(list(answers.values()), num_returns=len(answers), timeout=seconds)
+    problems = {}
+    for node_id, answer in answers.items():
+        with suppress(ray.exceptions.RayError):
+            problems[node_id] = ray.get(answer, timeout=0)
+    return problems
+
+
 def _refuse_mismatches(nodes: list[dict[str, Any]]) -> None:
-    check = ray.remote(num_cpus=0)(mismatch)
-    answers = [
-        check.options(
-            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-        ).remote(installed())
-        for node in nodes
-    ]
+    answers = [on_node(node["NodeID"], mismatch, installed()) for node in nodes]
     # A node that is slow or has just died is checked again by any worker that starts on it.
     ready, late = ray.wait(answers, num_returns=len(answers), timeout=ANSWER_SECONDS)
     for answer in late:
@@ -65,42 +84,85 @@ def survey(
 ) -> Placement:
     """`earlier_kind` is where this study's finals have run so far."""
     alive = [node for node in ray.nodes() if node["Alive"]]
-    shapes = [node["Resources"] for node in alive] + ([] if private else _launchable())
-    usable = [shape for shape in shapes if shape.get("CPU", 0) >= settings.cpus_per_trial]
-    if not usable:
-        most = max((shape.get("CPU", 0) for shape in shapes), default=0)
+    launchable = [] if private else _launchable()
+    _refuse_too_few_cpus([node["Resources"] for node in alive] + launchable, settings)
+    nodes = [node for node in alive if _has_cpus(node["Resources"], settings)]
+    launchable = [shape for shape in launchable if _has_cpus(shape, settings)]
+
+    gpu_nodes = [node for node in nodes if node["Resources"].get("GPU")]
+    cards: Counter[str] = Counter()
+    problems: dict[str, str | None] = {}
+    if settings.device != "cpu":
+        problems = _try_cards(gpu_nodes)
+        cards = _usable_cards(gpu_nodes, launchable, problems)
+    if not cards:
+        _do_without_cards(settings, gpu_nodes, problems, say)
+    if not private:
+        _refuse_mismatches(gpu_nodes if cards else nodes)
+    kind = _finals_kind(settings, cards, earlier_kind)
+    if cards and kind == "cpu":
+        say("Finals stay on CPUs, like the earlier ones. --set device=cuda renews them on GPUs.")
+    hardware = tuple(_describe(node, problems.get(node["NodeID"])) for node in alive)
+    return Placement(bool(cards), kind, hardware, problems)
+
+
+def _has_cpus(resources: dict[str, float], settings: Settings) -> bool:
+    return resources.get("CPU", 0) >= settings.cpus_per_trial
+
+
+def _refuse_too_few_cpus(shapes: list[dict[str, float]], settings: Settings) -> None:
+    most = max((shape.get("CPU", 0) for shape in shapes), default=0)
+    if most < settings.cpus_per_trial:
         raise UserError(
             f"A trial needs {settings.cpus_per_trial} CPUs, and no node has more than {most:g}. "
             "Start a worker node, or lower --set cpus_per_trial."
         )
+
+
+def _usable_cards(
+    gpu_nodes: list[dict[str, Any]],
+    launchable: list[dict[str, float]],
+    problems: dict[str, str | None],
+) -> Counter[str]:
+    """How many cards of each kind can train. More of a kind that has failed are not counted on."""
+    working = [node["Resources"] for node in gpu_nodes if not problems.get(node["NodeID"])]
+    failed = {_kind(node["Resources"]) for node in gpu_nodes if problems.get(node["NodeID"])}
     cards: Counter[str] = Counter()
-    for shape in usable:
-        cards[_kind(shape)] += int(shape.get("GPU", 0))
-    cards = +cards
-    if cards and private and installed()["torch"].endswith("+cpu"):
-        say("This machine has a GPU, but torch is a CPU-only build and cannot use it.")
-        cards.clear()
-    if settings.device == "cuda" and not cards:
+    for shape in working + [shape for shape in launchable if _kind(shape) not in failed]:
+        if shape.get("GPU"):
+            cards[_kind(shape)] += int(shape["GPU"])
+    return cards
+
+
+def _do_without_cards(
+    settings: Settings,
+    gpu_nodes: list[dict[str, Any]],
+    problems: dict[str, str | None],
+    say: Callable[[str], None],
+) -> None:
+    """Say why no card is used, or refuse if the user insists on one."""
+    failed = [node for node in gpu_nodes if problems.get(node["NodeID"])]
+    if failed:
+        host, problem = failed[0]["NodeManagerHostname"], problems[failed[0]["NodeID"]]
+        reason = f"The GPU of {host} cannot be used. {problem}"
+        if settings.device == "cuda":
+            raise UserError(f"{reason} --set device=cpu runs the study without it.")
+        say(f"{reason} The study goes on with the CPU.")
+    elif settings.device == "cuda":
         raise UserError(
             f"device=cuda needs a node with a usable GPU and {settings.cpus_per_trial} CPUs, and "
             "there is none. Add one, or use --set device=cpu."
         )
-    on_gpu = bool(cards) and settings.device != "cpu"
-    if not private:
-        working = (n for n in alive if n["Resources"] in usable)
-        _refuse_mismatches([n for n in working if n["Resources"].get("GPU") or not on_gpu])
-    kind = _finals_kind(settings, cards if on_gpu else Counter(), earlier_kind)
-    if on_gpu and kind == "cpu":
-        say("Finals stay on CPUs, like the earlier ones. --set device=cuda renews them on GPUs.")
-    return Placement(on_gpu, kind, tuple(map(_describe, alive)))
 
 
 def _finals_kind(settings: Settings, cards: Counter[str], earlier: str | None) -> str:
     """Training times compare only within one kind of device, so a study keeps to its first."""
     # A request for an unnamed card could land on a named one, so named kinds come first.
     best = max(cards, key=lambda kind: (kind != UNNAMED_GPU, cards[kind], kind), default="cpu")
-    if earlier is None or earlier in cards:
-        return earlier or best
+    if earlier is None:
+        return best
+    if earlier in cards:
+        return earlier
     if settings.device != "auto":
         return best
     if earlier != "cpu":
@@ -112,7 +174,9 @@ def _finals_kind(settings: Settings, cards: Counter[str], earlier: str | None) -
     return earlier
 
 
-def _describe(node: dict[str, Any]) -> str:
+def _describe(node: dict[str, Any], card_problem: str | None) -> str:
     resources = node["Resources"]
-    cards = f", {resources['GPU']:g} x {_kind(resources)}" if resources.get("GPU") else ""
-    return f"{node['NodeManagerHostname']}: {resources.get('CPU', 0):g} CPUs{cards}"
+    text = f"{node['NodeManagerHostname']}: {resources.get('CPU', 0):g} CPUs"
+    if resources.get("GPU") and not card_problem:
+        text += f", {resources['GPU']:g} x {_kind(resources)}"
+    return text

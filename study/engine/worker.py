@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from importlib import import_module, metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 import ray
 from ray.tune import Trainable
@@ -45,11 +45,12 @@ def installed() -> dict[str, str]:
 def mismatch(driver: dict[str, str]) -> str | None:
     """Why this node cannot work for a driver with those versions, if it cannot."""
     here = installed()
-    wrong = [
-        f"{name} {here.get(name, 'missing')} (the driver has {driver[name]})"
-        for name, depth in PACKAGES.items()
-        if name not in here or here[name].split(".")[:depth] != driver[name].split(".")[:depth]
-    ]
+    wrong = []
+    for name, depth in PACKAGES.items():
+        if name not in here:
+            wrong.append(f"no {name}")
+        elif here[name].split(".")[:depth] != driver[name].split(".")[:depth]:
+            wrong.append(f"{name} {here[name]} (the driver has {driver[name]})")
     if not wrong:
         return None
     return f"Node {node_name()} has {', '.join(wrong)}. Install the same versions on every node."
@@ -88,20 +89,48 @@ def _use_code(code: bytes, root: Path) -> None:
     sys.path.insert(0, str(root))
 
 
+class Supplies(TypedDict):
+    """What every worker of a study is given."""
+
+    code: ray.ObjectRef
+    root: str
+    samples: ray.ObjectRef
+    versions: dict[str, str]
+    threads: int
+    trainer: bytes | None
+    """A pickled class that replaces `training.trainer.Trainer` in tests."""
+    card_problems: dict[str, str | None]
+    """By the id of each node whose card has been tried: why torch cannot use it, if it cannot."""
+
+
 class Worker(Trainable):
     """One process that runs job after job. A step lasts until the job has something to report."""
 
     def setup(self, config: dict[str, Any]) -> None:
         self._trainer: Any = None
         self._job: Iterator[Any] | None = None
+        self._node_id = ray.get_runtime_context().get_node_id()
+        logs = ray._private.worker.global_worker.node.get_logs_dir_path()
+        self._files = Path(logs) / f"bearing-study-{ray.get_runtime_context().get_worker_id()}"
 
     def reset_config(self, new_config: dict[str, Any]) -> bool:
         self._job = None
         return True
 
-    def assign(self, kit: dict[str, Any], gpu_share: float, spec: bytes | None) -> None:
+    def whereabouts(self) -> tuple[str, str]:
+        """The node's id, and the stem of the files there that tell of this worker's last job."""
+        return self._node_id, str(self._files)
+
+    def assign(
+        self,
+        supplies: Supplies,
+        gpu_share: float,
+        spec: bytes | None,
+        patience: tuple[float, ...],
+    ) -> None:
         """Jobs are chosen when a worker is free, so the sampler has seen all results so far."""
-        self._kit, self._gpu_share, self._spec = kit, gpu_share, spec
+        self._supplies, self._gpu_share = supplies, gpu_share
+        self._spec, self._patience = spec, patience
 
     def step(self) -> dict[str, Any]:
         if self._spec is None:  # another worker took the last job while this one started
@@ -109,36 +138,56 @@ class Worker(Trainable):
         if self._trainer is None and (reason := self._equip()):
             return {"unfit": reason}
         if self._job is None:
+            self._traces.begin_job()
             self._started, self._began = time.time(), time.perf_counter()
             self._job = self._trainer.run(pickle.loads(self._spec))
-        progress = next(self._job)
+        with self._watchdog.watching(self._patience):
+            progress = next(self._job)
         progress.fields.update(
             started=self._started,
             finished=time.time(),
             seconds=time.perf_counter() - self._began,
             node=node_name(),
             worker=str(os.getpid()),
+            log=self._traces.log(),
         )
-        return {"progress": progress}
+        return {"progress": progress, "grown": self._traces.has_grown()}
 
     def _equip(self) -> str | None:
-        kit = self._kit
-        if reason := mismatch(kit["versions"]):
+        """Load the code and the data. The answer says why that failed, if it did."""
+        supplies = self._supplies
+        if reason := mismatch(supplies["versions"]):
             return reason
-        code, samples = ray.get([kit["code"], kit["samples"]])
+        code, samples = ray.get([supplies["code"], supplies["samples"]])
         # Importing torch makes many objects that live for good. Collecting among them would slow
         # that import, and every later collection too.
         gc.disable()
         try:
-            _use_code(code, Path(kit["root"]))
-            if kit["trainer"]:
-                trainer = pickle.loads(kit["trainer"])
+            _use_code(code, Path(supplies["root"]))
+            if problem := self._card_problem():
+                return f"Node {node_name()} cannot use its GPU. {problem}"
+            from study.engine.traces import Traces
+            from study.engine.watchdog import Watchdog
+
+            self._traces = Traces(self._files)
+            if supplies["trainer"]:
+                trainer = pickle.loads(supplies["trainer"])
             else:
                 trainer = import_module("study.training.trainer").Trainer
-            self._trainer = trainer(samples, kit["threads"], self._gpu_share)
+            self._watchdog = Watchdog(trainer.run, self._traces)
+            self._trainer = trainer(samples, supplies["threads"], self._gpu_share)
         except Exception as error:
             return f"Node {node_name()} cannot train: {error}"
         finally:
             gc.freeze()
             gc.enable()
         return None
+
+    def _card_problem(self) -> str | None:
+        if not self._gpu_share:
+            return None
+        if self._node_id in self._supplies["card_problems"]:
+            return self._supplies["card_problems"][self._node_id]
+        from study.engine.probe import card_problem
+
+        return card_problem()

@@ -1,5 +1,6 @@
 """The work of one cell: its trials, then the finals of its best one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -12,7 +13,7 @@ from study.search.sampler import Sampler
 from study.settings.sections import Settings
 from study.store.files import derive_seed
 from study.store.folder import Study
-from study.store.records import Cell, Final, Trial
+from study.store.records import Cell, Final, Trial, Value
 from study.training.spec import Spec
 
 
@@ -34,8 +35,19 @@ class Job:
     spec: Spec
     losses: int = 0
     """How many workers died while running it."""
-    growth: int = 0
+    doublings: int = 0
     """How often its share of a GPU was doubled."""
+    started: float = 0
+    """The Unix time at which a worker last took it."""
+    earlier_seconds: float = 0
+    """How long it ran before it failed under an earlier command."""
+
+    @property
+    def name(self) -> str:
+        slot = self.work.cell.slot
+        if isinstance(self.record, Final):
+            return f"Final {self.record.repeat + 1} of {slot}"
+        return f"Trial {self.record.trial} of {slot}"
 
 
 @dataclass(eq=False)
@@ -43,22 +55,27 @@ class CellWork:
     plan: CellPlan
     study: Study
     settings: Settings
-    out: set[Job] = field(default_factory=set)
+    pending: set[Job] = field(default_factory=set)
     """Jobs that are running, or waiting to run again."""
 
     def __post_init__(self) -> None:
         self.cell = self.plan.cell
-        self.history = self.study.trials_of(self.cell)
-        self.budget = self.cell.trials
+        stored = self.study.trials_of(self.cell)
+        # A divergence is a result. An error may have had an outside cause, such as a missing
+        # package, so each command gives such a trial one more chance.
+        self.to_repeat = [trial for trial in stored if trial.error is not None]
+        self.history = [trial for trial in stored if trial.error is None]
+        self.budget = max(self.cell.trials, len(stored))
         self.rung_epochs = rung_epochs(self.settings.epochs) if self.settings.prune else ()
         self.rungs = Rungs(self.rung_epochs, self.history)
         space = self.plan.entry.space
         self._sampler = Sampler(self.cell, space, self.settings.sampler, self.settings.seed)
-        taken = {trial.number for trial in self.history}
+        taken = {trial.number for trial in stored}
         self._numbers = (number for number in count() if number not in taken)
         self.started = len(self.history)
         self._seconds = sum(trial.seconds for trial in self.history)
-        self._longest = max((trial.seconds for trial in self.history), default=0.0)
+        self.longest_seconds = max((trial.seconds for trial in self.history), default=0.0)
+        """The longest trial that ended without an error."""
         self._finals: list[tuple[int, int]] | None = None
         self._best: Trial | None = None
 
@@ -97,7 +114,7 @@ class CellWork:
 
     @property
     def finished(self) -> bool:
-        return not (self.searching or self.open_finals or self.out)
+        return not (self.searching or self.open_finals or self.pending)
 
     @property
     def trial_seconds(self) -> float:
@@ -108,27 +125,34 @@ class CellWork:
     def finals_seconds(self) -> float:
         """A cautious estimate for the finals that have not started."""
         left = self.cell.finals if self.searching else len(self.open_finals)
-        return left * self._longest / len(self.plan.fold.search)
+        return left * self.longest_seconds / len(self.plan.fold.search)
 
     @property
     def seconds_left(self) -> float:
         return self.open_trials * self.trial_seconds + self.finals_seconds
 
-    def next_trial(self, trial: int) -> Job:
-        number = next(self._numbers)
+    def next_trial(self, free_ids: Iterator[int]) -> Job:
         self.started += 1
+        if self.to_repeat:
+            earlier = self.to_repeat.pop(0)
+            job = self._trial_job(earlier.trial, earlier.number, earlier.settings)
+            job.earlier_seconds = earlier.seconds
+            return job
+        number = next(self._numbers)
+        return self._trial_job(next(free_ids), number, self._sampler.suggest(number, self.history))
+
+    def _trial_job(self, trial_id: int, number: int, values: dict[str, Value]) -> Job:
         record = Trial(
             cell=self.cell.key,
-            trial=trial,
+            trial=trial_id,
             number=number,
             status="failed",
-            settings=self._sampler.suggest(number, self.history),
+            settings=values,
             seed=derive_seed(self.settings.seed, "trial", number),
         )
         # The default configuration always runs to its end: it is what tuning is compared with.
-        return self._job(
-            record, splits=self.plan.fold.search, rungs=self.rung_epochs * (number > 0)
-        )
+        rungs = self.rung_epochs if number > 0 else ()
+        return self._job(record, splits=self.plan.fold.search, rungs=rungs)
 
     def next_final(self) -> Job:
         index, repeat = self.open_finals.pop(0)
@@ -144,22 +168,25 @@ class CellWork:
             seed=derive_seed(self.settings.seed, "final", split.name, repeat),
             device_kind=self.study.manifest.device_kind or "cpu",
         )
-        first = index == 0
+        first_split = index == 0
+        keep_features = first_split and repeat == 0
         return self._job(
-            record, splits=(split,), keep_weights=first, keep_features=first and not repeat
+            record, splits=(split,), keep_weights=first_split, keep_features=keep_features
         )
 
     def _job(self, record: Trial | Final, **details: Any) -> Job:
         architecture, task = self.plan.entry.architecture, self.plan.task
         spec = Spec(architecture, task, self.settings, record.settings, record.seed, **details)
         job = Job(self, record, spec)
-        self.out.add(job)
+        self.pending.add(job)
         return job
 
     def close(self, job: Job, record: Trial | Final) -> None:
         """Take note of a job whose record is in the store."""
-        self.out.remove(job)
+        self.pending.remove(job)
         if isinstance(record, Trial):
+            self.history.append(record)
             self.rungs.add(record)
             self._seconds += record.seconds
-            self._longest = max(self._longest, record.seconds)
+            if record.error is None:
+                self.longest_seconds = max(self.longest_seconds, record.seconds)

@@ -1,7 +1,7 @@
 """A copy of the finished trials in Optuna's journal format, for optuna-dashboard."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -18,7 +18,7 @@ from study.store.folder import JOURNAL, Study
 from study.store.records import Trial
 
 
-class _Lines(BaseJournalBackend):
+class _MemoryBackend(BaseJournalBackend):
     """Optuna's own file backend takes a lock that outlives a killed driver, and syncs each line."""
 
     def __init__(self) -> None:
@@ -34,12 +34,13 @@ class _Lines(BaseJournalBackend):
 class Journal:
     """Written afresh from the store at every start, so it can never disagree with it."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, repeated: Collection[int]) -> None:
+        """The trials whose ids are in `repeated` are entered when they have run again."""
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         self._path: Path = study.path / JOURNAL
-        self._lines = _Lines()
+        self._backend = _MemoryBackend()
         self._written = 0
-        storage = JournalStorage(self._lines)
+        storage = JournalStorage(self._backend)
         self._cells: Mapping[str, tuple[optuna.Study, dict]] = {
             cell.key: (
                 optuna.create_study(storage=storage, study_name=cell.slot, direction="maximize"),
@@ -48,7 +49,7 @@ class Journal:
             for cell in study.manifest.cells
         }
         for trial in study.trials:
-            if trial.cell in self._cells:
+            if trial.cell in self._cells and trial.trial not in repeated:
                 self._tell(trial)
         self._flush()
 
@@ -64,11 +65,11 @@ class Journal:
         study.add_trial(frozen)
 
     def _flush(self) -> None:
-        text = "\n".join(map(json.dumps, self._lines.logs[self._written :]))
+        text = "\n".join(map(json.dumps, self._backend.logs[self._written :]))
         # On a full disk these lines wait for the next trial: the store has the results.
         with suppress(OSError):
             if self._written:
                 append_line(self._path, text, sync=False)
             else:
                 write_atomically(self._path, f"{text}\n".encode())
-            self._written = len(self._lines.logs)
+            self._written = len(self._backend.logs)

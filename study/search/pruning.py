@@ -1,5 +1,6 @@
 """Asynchronous successive halving, within one cell."""
 
+import math
 from bisect import insort
 from collections.abc import Iterable
 
@@ -35,5 +36,5 @@ class Rungs:
         seen = self._seen.get(epoch, [])
         if len(seen) < RIVALS:
             return False
-        places = -(-(len(seen) + 1) // REDUCTION)
+        places = math.ceil((len(seen) + 1) / REDUCTION)
         return objective < seen[-places]

@@ -22,25 +22,36 @@ HISTORY = 200
 
 def distributions(space: Space) -> dict[str, BaseDistribution]:
     found: dict[str, BaseDistribution] = {}
-    for key, d in space.items():
-        if d.searched and d.choices:
-            found[key] = CategoricalDistribution(d.choices)
-        elif d.searched and d.low is not None and d.high is not None:
-            whole = d.integer and IntDistribution(int(d.low), int(d.high), d.log)
-            found[key] = whole or FloatDistribution(d.low, d.high, d.log)
+    for key, dimension in space.items():
+        if not dimension.searched:
+            continue
+        low, high = dimension.low, dimension.high
+        if dimension.choices:
+            found[key] = CategoricalDistribution(dimension.choices)
+        elif low is not None and high is not None:
+            if dimension.integer:
+                found[key] = IntDistribution(int(low), int(high), dimension.log)
+            else:
+                found[key] = FloatDistribution(low, high, dimension.log)
     return found
 
 
 def random_start(budget: int) -> int:
+    """How many trials are drawn at random before TPE takes over."""
     return min(max(budget // 3, 2), 10)
 
 
 def as_optuna(trial: Trial, searched: dict[str, BaseDistribution]) -> FrozenTrial:
     """TPE ignores failures, so a diverged trial is told as pruned at once: the worst there is."""
-    state = {"complete": TrialState.COMPLETE, "pruned": TrialState.PRUNED}.get(trial.status)
+    if trial.status == "complete":
+        state = TrialState.COMPLETE
+    elif trial.status == "pruned" or trial.diverged:
+        state = TrialState.PRUNED
+    else:
+        state = TrialState.FAIL
     curve = {p.epoch: p.objective for p in trial.curve if p.objective is not None}
     return optuna.trial.create_trial(
-        state=state or (TrialState.PRUNED if trial.diverged else TrialState.FAIL),
+        state=state,
         value=trial.objective if trial.status == "complete" else None,
         params={key: trial.settings[key] for key in searched},
         distributions=searched,
@@ -54,8 +65,8 @@ class Sampler:
         self.cell, self.space, self.kind, self.seed = cell, space, kind, seed
         self.searched = distributions(space)
         self._study: optuna.Study | None = None
-        self._seen = 0
-        self._size = 0
+        self._trials_read = 0
+        self._trials_held = 0
 
     def suggest(self, number: int, history: Sequence[Trial]) -> dict[str, Value]:
         """The settings of the cell's trial `number`. The first is the default configuration."""
@@ -65,29 +76,34 @@ class Sampler:
         # Seeded by trial, so that a resumed study does not draw its first points again.
         seed = derive_seed(self.seed, self.cell.slot, number)
         with warnings.catch_warnings(action="ignore"):
-            study.sampler = (
-                optuna.samplers.TPESampler(
-                    seed=seed, n_startup_trials=random_start(self.cell.trials), multivariate=True
-                )
-                if self.kind == "tpe"
-                else optuna.samplers.RandomSampler(seed)
-            )
+            study.sampler = self._optuna_sampler(seed)
             asked = study.ask(self.searched)
         # The result arrives through `history`, as it does after a restart.
         study.tell(asked, state=TrialState.FAIL)
         return defaults(self.space) | asked.params
 
+    def _optuna_sampler(self, seed: int) -> optuna.samplers.BaseSampler:
+        if self.kind != "tpe":
+            return optuna.samplers.RandomSampler(seed)
+        startup = random_start(self.cell.trials)
+        return optuna.samplers.TPESampler(seed=seed, n_startup_trials=startup, multivariate=True)
+
     def _caught_up(self, history: Sequence[Trial]) -> optuna.Study:
-        news = history[self._seen :]
-        if self._study is None or self._size + len(news) > 2 * HISTORY:
-            self._study, self._size = optuna.create_study(direction="maximize"), 0
-            news = history if len(history) <= 2 * HISTORY else _thinned(history)
-        self._study.add_trials(as_optuna(trial, self.searched) for trial in news)
-        self._seen, self._size = len(history), self._size + len(news)
+        """The Optuna study, after it has been told of the trials that ended since the last call."""
+        untold = history[self._trials_read :]
+        if self._study is None or self._trials_held + len(untold) > 2 * HISTORY:
+            self._study = optuna.create_study(direction="maximize")
+            self._trials_held = 0
+            untold = history if len(history) <= 2 * HISTORY else _thinned(history)
+        self._study.add_trials(as_optuna(trial, self.searched) for trial in untold)
+        self._trials_read = len(history)
+        self._trials_held += len(untold)
         return self._study
 
 
 def _thinned(history: Sequence[Trial]) -> list[Trial]:
+    """The best trials and an even spread of the others, at most `HISTORY` in all."""
     ranked = sorted(history, key=lambda t: (t.status != "complete", -(t.objective or 0)))
     best = HISTORY // 8
-    return ranked[:best] + ranked[best :: len(ranked) // (HISTORY - best) + 1]
+    stride = len(ranked) // (HISTORY - best) + 1
+    return ranked[:best] + ranked[best::stride]

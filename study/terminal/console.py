@@ -2,33 +2,44 @@
 
 from __future__ import annotations
 
+import errno
 import math
+import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.live import Live
 from rich.table import Table
 
+from study.core import figures
+from study.store.records import Final, Trial
+
 if TYPE_CHECKING:
     from study.search.schedule import Schedule
-    from study.store.records import Final, Trial
 
 REDRAW_SECONDS = 0.5
+CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)
+"""Windows reports the second."""
 
 
 def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    if seconds < 5400:
+        return f"{seconds / 60:.0f} min"
+    return f"{seconds / 3600:.1f} h"
 
 
-def figure(value: float | None, form: str, scale: float = 1) -> str:
-    return "-" if value is None or math.isnan(value) else format(scale * value, form)
+def figure(value: float | None, form: str) -> str:
+    return "-" if value is None or math.isnan(value) else format(value, form)
 
 
 def percent(value: float | None) -> str:
-    return figure(value, ".1f", 100)
+    return "-" if value is None or math.isnan(value) else figures.percent(value)
 
 
 def plain_table(*headings: str, words: int = 1, **options: Any) -> Table:
@@ -39,75 +50,104 @@ def plain_table(*headings: str, words: int = 1, **options: Any) -> Table:
     return table
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would end the process here."""
+        raise BrokenPipeError(errno.EPIPE, os.strerror(errno.EPIPE))
+
+
 class Terminal:
+    """Output that cannot be written is dropped, so that a study can outlive its terminal."""
+
     def __init__(self, quiet: bool = False) -> None:
-        self._console = Console(markup=False, highlight=False, emoji=False, quiet=quiet)
+        self._console = _Console(markup=False, highlight=False, emoji=False, quiet=quiet)
         if not self._console.is_terminal:
             self._console.width = 200
+        self.pipe_closed = False
+        """Whether the program that read the output has ended, as `head` does."""
         self._live: Live | None = None
         self._drawn = 0.0
-        self._told: tuple[int, int] | None = None
+        self._results_told = 0
 
     def say(self, text: str) -> None:
-        self._console.print(text, soft_wrap=True)
+        with self._writing():
+            self._console.print(text, soft_wrap=True)
 
     def show(self, table: Table) -> None:
-        self._console.print(table)
+        with self._writing():
+            self._console.print(table)
 
     def progress(self, schedule: Schedule) -> None:
         if not self._console.is_terminal:
-            self._tell_news(schedule)
+            self._tell_results(schedule)
         elif time.monotonic() - self._drawn > REDRAW_SECONDS:
             self._drawn = time.monotonic()
-            if self._live is None:
-                self._live = Live(console=self._console, auto_refresh=False, transient=True)
-                self._live.start()
-            self._live.update(self._overview(schedule), refresh=True)
+            with self._writing():
+                if self._live is None:
+                    self._live = Live(console=self._console, auto_refresh=False, transient=True)
+                    self._live.start()
+                self._live.update(self._overview(schedule), refresh=True)
 
     def close(self) -> None:
         if self._live:
-            self._live.stop()
-            self._live = None
+            with self._writing():
+                self._live.stop()
+        self._live = None
+        self._results_told = 0
 
-    def _tell_news(self, schedule: Schedule) -> None:
-        study = schedule.study
-        trials, finals = self._told or schedule.results_at_start
-        self._told = len(study.trials), len(study.finals)
-        for trial in study.trials[trials:]:
-            score = f", validation {percent(trial.score)}" if trial.score is not None else ""
-            self.say(f"Trial {trial.trial} {_ending(trial)}{score}{_left(schedule)}")
-        for final in study.finals[finals:]:
-            split = final.split and f" split {final.split}"
-            self.say(f"Final {final.repeat + 1}{split} {_ending(final)}{_left(schedule)}")
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.errno in CLOSED_PIPE:
+                self.pipe_closed = True
+            if error.errno in (*CLOSED_PIPE, errno.EIO):
+                # Python flushes the output once more when it exits, which must not fail.
+                with Path(os.devnull).open("w") as nowhere:
+                    os.dup2(nowhere.fileno(), self._console.file.fileno())
+
+    def _tell_results(self, schedule: Schedule) -> None:
+        for run in schedule.results[self._results_told :]:
+            self.say(f"{_result_line(run)}{_time_left(schedule)}")
+        self._results_told = len(schedule.results)
 
     def _overview(self, schedule: Schedule) -> Table:
         study = schedule.study
         table = plain_table(
             *("Cell", "Trials", "Best on validation", "Finals", "Running"),
-            title=f"{study.manifest.settings.name} ({study.manifest.data.source} data)",
+            title=f"{schedule.settings.name} ({study.manifest.data.source} data)",
         )
         room = max(self._console.height - 5, 3)
         # Where not all cells fit, those at work come first.
-        shown = set(sorted(schedule.cells, key=lambda w: (not w.out, w.finished))[:room])
+        shown = set(sorted(schedule.cells, key=lambda w: (not w.pending, w.finished))[:room])
         for work in (work for work in schedule.cells if work in shown):
             best = study.best(work.cell)
+            finals = 0 if work.searching else len(study.finals_of(work.cell))
+            running = len(work.pending & schedule.running)
             table.add_row(
                 work.cell.slot,
                 f"{len(work.history)}/{work.budget}",
                 percent(best.score if best else None),
-                f"{0 if work.searching else len(study.finals_of(work.cell))}/{work.cell.finals}",
-                str(len(work.out & schedule.running) or ""),
+                f"{finals}/{work.cell.finals}",
+                str(running) if running else "",
             )
         done = sum(work.finished for work in schedule.cells)
-        table.caption = f"{done} of {len(schedule.cells)} cells done{_left(schedule)}"
+        table.caption = f"{done} of {len(schedule.cells)} cells done{_time_left(schedule)}"
         return table
 
 
-def _ending(run: Trial | Final) -> str:
+def _result_line(run: Trial | Final) -> str:
     status = "diverged" if run.diverged else run.status
-    return f"of {run.cell.rpartition('@')[0]} {status} in {run.seconds:.1f} s"
+    ending = f"of {run.cell.rpartition('@')[0]} {status} in {run.seconds:.1f} s"
+    if isinstance(run, Final):
+        split = f" split {run.split}" if run.split else ""
+        return f"Final {run.repeat + 1}{split} {ending}"
+    if run.score is None:
+        return f"Trial {run.trial} {ending}"
+    return f"Trial {run.trial} {ending}, validation {percent(run.score)}"
 
 
-def _left(schedule: Schedule) -> str:
+def _time_left(schedule: Schedule) -> str:
     seconds = schedule.seconds_left
     return "" if seconds is None else f"; about {duration(seconds)} left"

@@ -1,6 +1,10 @@
 """Scheduling on a real Ray with logical GPUs, which the caller has started."""
 
+import ctypes
 import os
+import re
+import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -8,8 +12,11 @@ import ray
 
 import tests.fakes
 from study.core.errors import UserError
+from study.engine import probe
 from study.engine.connect import private_ray
+from study.engine.probe import SCRIPT
 from study.pipeline import execute
+from study.store.files import derive_seed
 from study.terminal.console import Terminal
 from study.training.spec import Progress
 from tests.fakes import FakeTrainer
@@ -23,6 +30,11 @@ def two_cards():
     with private_ray(num_cpus=3, num_gpus=2, resources={"accelerator_type:T4": 1}):
         yield
         assert ray.is_initialized()
+
+
+@pytest.fixture(autouse=True)
+def cards_pass_the_probe(monkeypatch):
+    monkeypatch.setattr(probe, "SCRIPT", "pass")
 
 
 def study_of(folder, trainer, **settings):
@@ -113,6 +125,113 @@ def test_a_study_ends_when_no_worker_can_train(tmp_path, monkeypatch):
         def __init__(self, *_):
             raise RuntimeError("no driver")
 
-    monkeypatch.setattr("study.engine.dispatch.PATIENCE_SECONDS", 1)
+    monkeypatch.setattr("study.engine.dispatch.QUIET_SECONDS", 1)
     with pytest.raises(UserError, match="cannot train: no driver"):
         study_of(tmp_path, Unfit, trials=1)
+
+
+def test_a_card_that_torch_cannot_use_leaves_the_study_to_the_cpu(tmp_path, monkeypatch, capsys):
+    hidden = f"import os; os.environ['CUDA_VISIBLE_DEVICES'] = ''\n{SCRIPT}"
+    monkeypatch.setattr(probe, "SCRIPT", hidden)
+    plan = tiny_plan(trials=1, finals=1)
+    study = execute(plan, tmp_path, None, Terminal(), trainer=FakeTrainer).study
+    assert {run.device.split(" of")[0] for run in (*study.trials, *study.finals)} == {"share 0"}
+    assert study.manifest.state == "complete"
+    told = "cannot be used. torch .* says: .*pytorch.org.*goes on with the CPU"
+    assert re.search(told, capsys.readouterr().out)
+    monkeypatch.setattr(probe, "SCRIPT", "raise SystemExit('The driver is too old')")
+    with pytest.raises(UserError, match=r"The driver is too old\. .*device=cpu"):
+        study_of(tmp_path / "insisting", FakeTrainer, device="cuda")
+    assert not (tmp_path / "insisting/report.html").exists()
+
+
+def by_number(study):
+    return sorted(study.trials, key=lambda trial: trial.number)
+
+
+def seeds(count):
+    """Those of the first trials, by which a trainer can tell them apart."""
+    return [derive_seed(tiny_plan().settings.seed, "trial", number) for number in range(count)]
+
+
+def test_a_death_is_stored_with_its_cause_and_what_was_printed(tmp_path, monkeypatch):
+    monkeypatch.setattr("study.search.schedule.MAX_LOSSES", 1)
+    order = seeds(4)
+
+    class Dying(FakeTrainer):
+        def run(self, spec):
+            number = order.index(spec.seed)
+            print(f"from Python {number}")
+            os.write(2, b"from C")
+            if number == 1:
+                os._exit(7)
+            if number == 2:
+                ctypes.string_at(0)
+            if number == 3:
+                os.kill(os.getpid(), signal.SIGKILL)
+            yield from super().run(spec)
+
+    trials = by_number(study_of(tmp_path, Dying, trials=4, finals=0, device="cpu"))
+    assert trials[0].log == "from Python 0\nfrom C"
+    causes = ("exit code 7", "Segmentation fault", "killed by a signal")
+    for trial, cause in zip(trials[1:], causes, strict=True):
+        assert cause in trial.error
+        assert trial.log.startswith(f"from Python {trial.number}\nfrom C")
+
+
+def test_a_worker_that_has_grown_is_replaced(tmp_path):
+    class Leaking(FakeTrainer):
+        jobs = 0
+
+        def run(self, spec):
+            self.jobs += 1
+            if self.jobs == 2:
+                self.leak = b"x" * 600_000_000
+            yield from super().run(spec)
+
+    study = study_of(tmp_path, Leaking, trials=3, finals=0, device="cpu", cpus_per_trial=3)
+    first, second, third = (trial.worker for trial in study.trials)
+    assert first == second != third
+
+
+def test_hung_jobs_are_stopped_and_slow_ones_are_not(tmp_path, monkeypatch):
+    monkeypatch.setattr("study.search.schedule.patience_for", lambda *_: (2, 3))
+    order = seeds(5)
+
+    class Hanging(FakeTrainer):
+        def run(self, spec):
+            model = {}
+            source = "def spin():\n while True: pass\ndef step(sleep):\n sleep(0.7)"
+            exec(compile(source, "/elsewhere/model.py", "exec"), model)
+            number = order.index(spec.seed)
+            print("about to begin")
+            if number == 0:
+                model["spin"]()
+            if number == 1:
+                time.sleep(1000)
+            if number == 2:
+                ctypes.PyDLL(None).sleep(1000)  # This keeps the interpreter's lock.
+            if number == 3:
+                for _ in range(8):
+                    model["step"](time.sleep)
+            yield from super().run(spec)
+
+    trials = by_number(study_of(tmp_path, Hanging, trials=5, finals=0, device="cpu"))
+    assert [trial.status for trial in trials] == ["failed"] * 3 + ["complete"] * 2
+    for trial, words in zip(trials, ("computed for", "waited for", "held the"), strict=False):
+        assert f"TimeoutError: One call of the model {words}" in trial.error
+        assert trial.log.startswith("about to begin")
+    assert 'model.py", line 2, in spin' in trials[0].error
+
+
+def test_a_page_that_reloads_is_there_before_the_first_trial(tmp_path, capsys):
+    page = str(tmp_path / "report.html")
+
+    class Reading(FakeTrainer):
+        def run(self, spec):
+            yield Progress("complete", {"objective": 0, "device": Path(page).read_text()[-9999:]})
+
+    plan = tiny_plan(trials=1, finals=0, device="cpu")
+    study = execute(plan, tmp_path, None, Terminal(), trainer=Reading).study
+    assert "location.reload()" in study.trials[0].device
+    assert page in capsys.readouterr().out.splitlines()[0]

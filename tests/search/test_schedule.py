@@ -8,15 +8,17 @@ import optuna
 import pytest
 from optuna.storages.journal import JournalFileBackend
 
-from study.search import sampler, schedule
+from study.search import recorder, sampler
 from study.search.pruning import Rungs
-from study.search.schedule import MAX_LOSSES, Schedule, Seat
+from study.search.resources import WorkerResources
+from study.search.schedule import MAX_LOSSES, Loss, Schedule
+from study.search.timing import patience_for
 from study.store.folder import Study
 from study.store.records import Epoch, Trial
 from study.store.writer import open_for_writing
 from study.training.spec import Progress
 from tests.fakes import FakeTrainer, drain
-from tests.tiny import tiny_plan
+from tests.tiny import logged, tiny_plan
 
 
 def work(folder, plan, **options):
@@ -98,6 +100,64 @@ def test_a_time_limit_leaves_equal_budgets_and_room_for_finals(tmp_path, monkeyp
     assert 170 < clock[0] <= 200
 
 
+class Lacking(FakeTrainer):
+    """Raises in every second job, and diverges in the third."""
+
+    jobs = 0
+
+    def run(self, spec):
+        self.jobs += 1
+        if self.jobs % 2 == 0:
+            return iter([Progress("failed", {"error": "ModuleNotFoundError: pywt"})])
+        if self.jobs == 3:
+            return iter([Progress("failed", {"diverged": True})])
+        return super().run(spec)
+
+
+def test_a_resume_repeats_the_trials_that_raised_and_no_others(tmp_path):
+    plan = tiny_plan(trials=5, finals=0)
+    first = work(tmp_path, plan, trainer=Lacking(None, 1, 0))
+    second = work(tmp_path, plan)
+
+    def identities(study):
+        return sorted((t.number, t.trial, t.seed, str(t.settings)) for t in study.trials)
+
+    assert identities(second) == identities(first)
+    assert [trial.number for trial in second.trials] == [0, 2, 4, 1, 3]
+    assert [trial.number for trial in second.trials if trial.status != "complete"] == [2]
+    journal = optuna.storages.JournalStorage(JournalFileBackend(str(tmp_path / "optuna.journal")))
+    assert len(optuna.load_study(study_name="swdcnn/signal", storage=journal).trials) == 5
+
+
+def test_a_model_that_always_raises_gets_one_attempt_per_trial_and_command(tmp_path):
+    class Broken(FakeTrainer):
+        def run(self, spec):
+            return iter([Progress("failed", {"error": "ValueError"})])
+
+    for attempts in (3, 6):
+        study = work(tmp_path, tiny_plan(), trainer=Broken(None, 1, 0), jobs=50)
+        assert (len(logged(tmp_path)), len(study.trials)) == (attempts, 3)
+
+
+def test_patience_follows_the_cell_the_time_limit_and_earlier_attempts(tmp_path, monkeypatch):
+    monkeypatch.setattr(time, "monotonic", lambda: 0)
+    plan = tiny_plan()
+    with open_for_writing(tmp_path, plan.manifest) as study:
+        planned = Schedule(study, plan.cells, plan.settings, say=lambda _: None)
+        first = planned.take(WorkerResources())
+        assert patience_for(first, None) == (60, 1800)
+        assert patience_for(first, deadline=45) == (15, 15)
+        planned.report(first, Progress("complete", {"objective": 1.0, "seconds": 100}))
+        second = planned.take(WorkerResources())
+        assert patience_for(second, None) == (1000, 3000)
+        assert patience_for(second, deadline=-5) == (300, 300)
+        second.started -= 3000
+        planned.lost(second, Loss("TimeoutError", hung=True))
+        assert study.trials[-1].error == "TimeoutError"
+        again = Schedule(study, plan.cells, plan.settings).take(WorkerResources())
+        assert patience_for(again, None) == pytest.approx((1000, 6000), rel=0.01)
+
+
 @pytest.fixture
 def on_gpus(tmp_path):
     plan = tiny_plan(trials=1)
@@ -111,16 +171,18 @@ def on_gpus(tmp_path):
 def test_out_of_memory_doubles_the_share_until_the_card_is_whole(on_gpus):
     for share in (0.25, 0.5, 1):
         assert not on_gpus.study.trials
-        assert on_gpus.demand() == {Seat(share): 1}
-        on_gpus.report(on_gpus.take(Seat(share)), Progress("out-of-memory", {"error": "no room"}))
+        assert on_gpus.demand() == {WorkerResources(share): 1}
+        on_gpus.report(
+            on_gpus.take(WorkerResources(share)), Progress("out-of-memory", {"error": "no room"})
+        )
     assert [(t.status, t.objective) for t in on_gpus.study.trials] == [("failed", None)]
 
 
 def test_a_lost_worker_is_retried_but_not_for_ever(on_gpus):
     jobs = set()
     for _ in range(MAX_LOSSES):
-        jobs.add(job := on_gpus.take(Seat(0.25)))
-        on_gpus.lost(job, "killed")
+        jobs.add(job := on_gpus.take(WorkerResources(0.25)))
+        on_gpus.lost(job, Loss("killed"))
     assert len(jobs) == len(on_gpus.study.trials) == 1
     assert "killed" in on_gpus.study.trials[0].error
 
@@ -134,10 +196,10 @@ def test_a_full_disk_delays_a_result_without_losing_it(on_gpus, monkeypatch):
         add(trial)
 
     monkeypatch.setattr(on_gpus.study, "add_trial", sometimes)
-    monkeypatch.setattr(schedule.time, "sleep", lambda _: None)
-    on_gpus.report(on_gpus.take(Seat(0.25)), Progress("complete", {"objective": 1.0}))
+    monkeypatch.setattr(recorder.time, "sleep", lambda _: None)
+    on_gpus.report(on_gpus.take(WorkerResources(0.25)), Progress("complete", {"objective": 1.0}))
     assert len(Study(on_gpus.study.path).trials) == 1
-    assert on_gpus.demand() == {Seat(1, "A100"): 2}
+    assert on_gpus.demand() == {WorkerResources(1, "A100"): 2}
 
 
 def test_rungs_pass_the_best_third():

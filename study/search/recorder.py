@@ -1,0 +1,49 @@
+"""Putting results into the store and the journal."""
+
+import errno
+import time
+from collections.abc import Callable, Collection
+
+from study.search.journal import Journal
+from study.store.records import Final, Trial
+from study.store.writer import Writer
+from study.training.spec import Progress
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+
+
+class Recorder:
+    """`repeated` has the ids of the stored trials that will run again."""
+
+    def __init__(
+        self, study: Writer, repeated: Collection[int], say: Callable[[str], None]
+    ) -> None:
+        self._study, self._say = study, say
+        self._journal = Journal(study, repeated)
+
+    def add(self, record: Trial | Final, progress: Progress) -> None:
+        if isinstance(record, Trial):
+            self._persist(lambda: self._study.add_trial(record))
+            self._journal.add(record)
+        else:
+            self._persist(
+                lambda: self._study.add_final(record, progress.predictions, progress.weights)
+            )
+
+    def add_checkpoint(self, final: Final, checkpoint: bytes) -> None:
+        self._persist(lambda: self._study.save_checkpoint(final, checkpoint))
+
+    def _persist(self, write: Callable[[], None]) -> None:
+        """A full disk pauses the study, with the result in memory, until there is room."""
+        told = False
+        while True:
+            try:
+                write()
+                return
+            except OSError as error:
+                if error.errno not in DISK_FULL:
+                    raise
+            if not told:
+                self._say(f"The disk of {self._study.path} is full. Waiting for free space.")
+                told = True
+            time.sleep(0.5)
