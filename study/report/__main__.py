@@ -15,27 +15,38 @@ from study.core.errors import UserError, exit_on_user_error
     help="The folder to write to. Default: the first study's.",
 )
 @click.option("--paper", is_flag=True, help="Also write tables, figures and methods to paper/.")
-@click.option("--quick", is_flag=True, help="Skip t-SNE, the one slow figure.")
-def main(folders: tuple[Path, ...], out: Path | None, paper: bool, quick: bool) -> None:
+@click.option("--quick", is_flag=True, help="Skip the slow figures: t-SNE and importances.")
+@click.option("--signals", is_flag=True, help="Put excerpts of your own signals in the page.")
+@click.option("--focus", metavar="NAME", help="Also test this architecture against each other one.")
+def main(
+    folders: tuple[Path, ...],
+    out: Path | None,
+    paper: bool,
+    quick: bool,
+    signals: bool,
+    focus: str | None,
+) -> None:
     """Rebuild a study's report.html and tables, or put several studies in combined.html."""
-    from study.report.build import analysed, write_combined, write_single
+    from study.report import build
 
     out = out or folders[0]
     with exit_on_user_error():
         try:
-            studies = analysed(folders)
+            studies = build.analysed(folders, focus)
             if len(studies) == 1:
-                click.echo(write_single(studies[0], out, quick))
+                page, files = "report.html", build.single_files(studies[0], quick, signals)
             else:
-                click.echo(write_combined(studies, out, quick))
+                page, files = "combined.html", build.combined_files(studies, quick, signals)
             if paper:
-                from study.report.paper import write_paper
-
-                click.echo(write_paper(studies, out))
+                files = {**files, **build.paper_files(studies)}
+            build.write_files(out, files)
         except OSError as error:
             raise UserError(
                 f"Cannot use {error.filename or out}: {error.strerror}. Mend that, or change --out."
             ) from error
+    click.echo(out / page)
+    if paper:
+        click.echo(out / "paper")
 
 
 if __name__ == "__main__":

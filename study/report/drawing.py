@@ -10,6 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, to_rgb
 from matplotlib.figure import Figure
 
 from study.report.charts.spec import GRID, INK, Spec
+from study.store.ownership import MARKER
 
 _MARKERS = {"circle": "o", "square": "s", "diamond": "D", "triangle-up": "^"}
 _DASHES = {"solid": "-", "dash": "--", "dot": ":", "dashdot": "-."}
@@ -23,9 +24,12 @@ def drawn(spec: Spec, title: str) -> dict[str, bytes]:
         figure = Figure((6, layout["height"] / 115), layout="constrained")
         axes = figure.subplots()
         for trace in spec["data"]:
-            (_heat_map if trace["type"] == "heatmap" else _scatter)(axes, trace)
-        for name in ("xaxis", "yaxis"):
-            _set_axis(axes, name[0], layout[name])
+            if trace["type"] == "heatmap":
+                _heat_map(axes, trace)
+            else:
+                _scatter(axes, trace)
+        for name in ("x", "y"):
+            _set_axis(axes, name, layout[f"{name}axis"])
         axes.set_title(title, fontsize=8, loc="left")
         if layout["showlegend"]:
             named = {html.unescape(t["name"]): t for t in spec["data"]}
@@ -33,8 +37,9 @@ def drawn(spec: Spec, title: str) -> dict[str, bytes]:
             handles = [lines[trace["name"]] for trace in named.values()]
             figure.legend(handles, list(named), loc="outside right center", frameon=False)
         files = {}
-        for suffix, undated in (("svg", "Date"), ("pdf", "CreationDate")):
-            figure.savefig(buffer := io.BytesIO(), format=suffix, metadata={undated: None})
+        for suffix, date in (("svg", "Date"), ("pdf", "CreationDate")):
+            buffer = io.BytesIO()
+            figure.savefig(buffer, format=suffix, metadata={date: None, "Creator": MARKER})
             files[suffix] = buffer.getvalue()
     return files
 
@@ -77,13 +82,17 @@ def _heat_map(axes: Axes, trace: Spec) -> None:
 
 def _set_axis(axes: Axes, name: str, axis: Spec) -> None:
     axes.set(**{f"{name}label": html.unescape(axis["title"]["text"])})
-    own = getattr(axes, f"{name}axis")
+    drawn_axis = getattr(axes, f"{name}axis")
     if axis.get("type") == "log":
         axes.set(**{f"{name}scale": "log"})
         axes.minorticks_off()
-    limits = own.get_view_interval().copy()
+    limits = drawn_axis.get_view_interval().copy()
     if "tickvals" in axis:
-        own.set_ticks(axis["tickvals"], axis.get("ticktext"))
+        drawn_axis.set_ticks(axis["tickvals"], axis.get("ticktext"))
     if clip := axis.get("autorangeoptions"):
         limits = clip["clipmin"], clip["clipmax"]
-    axes.set(**{f"{name}lim": limits[::-1] if axis.get("autorange") == "reversed" else limits})
+    if axis.get("type") == "log" and "range" in axis:
+        limits = [10**exponent for exponent in axis["range"]]
+    if axis.get("autorange") == "reversed":
+        limits = limits[::-1]
+    axes.set(**{f"{name}lim": limits})

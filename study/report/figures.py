@@ -31,12 +31,13 @@ def figures(
         "cost": _one_of(cost, list(COSTS), "cost"),
     }
     styles = styles_for(sorted(results.names()))
-    tags = [tag.lower() for tag, _ in warnings(results)]
+    tags = list(dict.fromkeys(tag.lower() for tag, _ in warnings(results)))
     found = {}
     for name, chart in CHARTS.items():
         if spec := chart.spec(results, styles, choice):
-            about = [choice[key] for key in chart.follows if key != "cost"] + tags
-            title = {"text": text(chart.title + f" ({', '.join(about)})" * bool(about))}
+            selected = [choice[key] for key in chart.follows if key != "cost"]
+            about = ", ".join([results.title, *selected, *tags])
+            title = {"text": text(f"{chart.title} ({about})")}
             found[name] = Figure(spec).update_layout(title=title, margin_t=64)
     return found
 

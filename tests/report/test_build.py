@@ -37,7 +37,7 @@ def test_the_command_needs_the_store_alone(study, tmp_path):
     assert run.stdout.strip() == str(tmp_path / "report.html")
     imported = {line.split("|")[-1].strip() for line in run.stderr.splitlines()}
     assert "pandas" in imported
-    assert not imported & {"ray", "optuna", "torch", "matplotlib"}
+    assert not imported & {"ray", "optuna", "torch", "sklearn", "matplotlib"}
 
 
 def test_mistakes_get_one_message(study, tmp_path):

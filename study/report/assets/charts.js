@@ -6,13 +6,14 @@ const PLOT_CONFIG = {
   modeBarButtons: [["toImage", "zoom2d", "resetScale2d"]],
   toImageButtonOptions: { format: "svg" },
 };
-const nearby = new Set();
-const pending = new Map();
+const nearbyCards = new Set();
+const pendingDrawings = new Map();
 
-const watcher = new IntersectionObserver(
+const cardWatcher = new IntersectionObserver(
   (changes) => {
     for (const { target, isIntersecting } of changes) {
-      nearby[isIntersecting ? "add" : "delete"](target);
+      if (isIntersecting) nearbyCards.add(target);
+      else nearbyCards.delete(target);
       drawIfNearby(target);
     }
   },
@@ -20,60 +21,42 @@ const watcher = new IntersectionObserver(
 );
 
 function drawIfNearby(card) {
-  if (!nearby.has(card) || card.hidden || !pending.has(card)) return;
-  const draw = pending.get(card);
-  pending.delete(card);
+  if (!nearbyCards.has(card) || card.hidden || !pendingDrawings.has(card)) return;
+  const draw = pendingDrawings.get(card);
+  pendingDrawings.delete(card);
   draw();
 }
 
 function drawLater(card, draw) {
-  pending.set(card, draw);
-  watcher.observe(card);
+  pendingDrawings.set(card, draw);
+  cardWatcher.observe(card);
   // By then every card is shown or hidden, and this one has its width.
   queueMicrotask(() => drawIfNearby(card));
 }
 
-function narrowed(trace) {
-  const { rows, columns, front } = trace.meta ?? {};
-  if (front) {
-    const points = front.filter((point) => isShown(point.name) && !point.beatenBy.some(isShown));
-    return { ...trace, x: points.map((point) => point.x), y: points.map((point) => point.y) };
-  }
-  if (!rows) return trace;
-  const kept = (names, values) => values.filter((_, index) => !names || isShown(names[index]));
-  const cells = (table) => kept(rows, table).map((row) => kept(columns, row));
-  const [z, text, hovertext] = [trace.z, trace.text, trace.hovertext].map(cells);
-  return { ...trace, x: kept(columns, trace.x), y: kept(rows, trace.y), z, text, hovertext };
+function narrowedFront(trace) {
+  const points = trace.meta.front.filter((point) => isShown(point.name) && !point.beatenBy.some(isShown));
+  return { ...trace, x: points.map((point) => point.x), y: points.map((point) => point.y) };
 }
 
-/** Name each point, in the nearest place that is free of other names and points. */
-function pointLabels(plot) {
-  const { xaxis, yaxis, margin, width, height } = plot.layout;
-  const [across, up] = [width - margin.l - margin.r, height - margin.t - margin.b];
-  const share = (value, { range: [low, high] }) => (value - low) / (high - low);
-  const points = plot.data.filter((trace) => trace.meta?.architecture).map((trace) => {
-    const [x, y] = [xaxis.type === "log" ? Math.log10(trace.x[0]) : trace.x[0], trace.y[0]];
-    return { trace, x, y, left: share(x, xaxis) * across, top: (1 - share(y, yaxis)) * up };
-  });
-  const taken = points.map(({ left, top }) => ({ left, top, wide: 12 }));
-  return points.map(({ trace, x, y, left, top }) => {
-    const wide = 6.4 * trace.meta.architecture.length + 4;
-    const side = wide / 2 + 8;
-    const places = [0, -14, 14, -28, 28, -42, 42, -56, 56, 70, 84, 98].flatMap((dy) =>
-      [side, -side, 0].map((dx) => ({ left: left + dx, top: top + dy, wide, dx, dy })),
-    );
-    const free = (place) =>
-      Math.abs(place.left - across / 2) < (across - wide) / 2 + 6 &&
-      place.top > -10 &&
-      place.top < up - 6 &&
-      taken.every((other) => Math.abs(other.top - place.top) >= 13.5 ||
-        Math.abs(other.left - place.left) >= (other.wide + wide) / 2);
-    const place = places.find(free) ?? places[0];
-    taken.push(place);
-    const arrowcolor = place.dy ? "#8a919c" : "rgba(0,0,0,0)";
-    const line = { ax: place.dx, ay: place.dy, arrowhead: 0, arrowwidth: 0.7, standoff: 4 };
-    return { x, y, text: trace.name, font: { size: 11 }, borderpad: 0, bgcolor: "rgba(255,255,255,0.8)", arrowcolor, ...line };
-  });
+function narrowedHeatMap(trace) {
+  const { rows, columns } = trace.meta;
+  const shown = (names, values) => (names ? values.filter((_, index) => isShown(names[index])) : values);
+  const cells = (table) => shown(rows, table).map((row) => shown(columns, row));
+  return {
+    ...trace,
+    x: shown(columns, trace.x),
+    y: shown(rows, trace.y),
+    z: cells(trace.z),
+    text: cells(trace.text),
+    hovertext: cells(trace.hovertext),
+  };
+}
+
+function narrowed(trace) {
+  if (trace.meta?.front) return narrowedFront(trace);
+  if (trace.meta?.rows) return narrowedHeatMap(trace);
+  return trace;
 }
 
 async function drawChart(plot, { data: traces, layout }) {
@@ -88,23 +71,41 @@ async function drawChart(plot, { data: traces, layout }) {
   if (labelled && plot.data) await Plotly.relayout(plot, { annotations: pointLabels(plot) });
 }
 
+/** Why a figure shows none of the selected architectures, if it is of architectures and does not. */
+function whyUnselected(spec) {
+  const names = spec.data.flatMap(({ meta }) => meta?.rows ?? meta?.architecture ?? []);
+  if (!names.length || names.some(isShown)) return null;
+  const isAnyShown = data.architectures.some(({ name }) => isShown(name));
+  return isAnyShown ? "None of the selected architectures has a result here." : "No architecture is selected.";
+}
+
+/** What a figure is of: the study, the choices that it follows, and the study's warnings. */
+function subtitle(follows) {
+  const choices = follows.filter((name) => name !== "cost").map((name) => $(`#${name}`).selectedOptions[0]?.text);
+  return [study().title, ...choices, ...study().tags].filter(Boolean).join(" · ");
+}
+
 function showChart(card) {
-  const { follows, slow } = data.charts[card.dataset.chart];
-  const found = study().figures[card.dataset.chart].find(({ when }) =>
-    follows.every((name) => when[name] === state[name]),
-  );
-  const skipped = slow && data.quick && "Left out of this quick build. python -m study.report adds it.";
-  const [plot, absent] = [$(".plot", card), $(".absent", card)];
-  card.hidden = !found && !card.dataset.absent;
-  absent.textContent = skipped || card.dataset.absent;
-  absent.hidden = Boolean(found);
-  plot.hidden = $("figcaption", card).hidden = !found;
-  const about = follows.filter((name) => name !== "cost").map((name) => $(`#${name}`).selectedOptions[0]?.text);
-  $("h3 small", card).textContent = [...about, ...study().tags].filter(Boolean).join(" · ");
-  $(".remarks", card).textContent = found?.remarks.join(" ") ?? "";
-  if (!found) return pending.delete(card);
-  plot.style.minHeight = `${found.spec.layout.height}px`;
-  drawLater(card, () => drawChart(plot, found.spec));
+  const follows = data.follows[card.dataset.chart];
+  const figure = study().figures[card.dataset.chart].find(({ when }) => {
+    return Object.entries(when).every(([name, value]) => state[name] === value);
+  });
+  pendingDrawings.delete(card);
+  card.hidden = !figure || (follows.includes("architecture") && !state.architecture);
+  if (card.hidden) return;
+
+  const reason = figure.reason ?? whyUnselected(figure.spec);
+  const plot = $(".plot", card);
+  $("h3 small", card).textContent = subtitle(follows);
+  $(".absent", card).textContent = reason;
+  $(".absent", card).hidden = !reason;
+  plot.hidden = Boolean(reason);
+  $("figcaption", card).hidden = Boolean(reason);
+  if (reason) return;
+
+  $(".remarks", card).textContent = figure.remarks.join(" ");
+  plot.style.minHeight = `${figure.spec.layout.height}px`;
+  drawLater(card, () => drawChart(plot, figure.spec));
 }
 
 followers.push(() => $$("[data-chart]").forEach(showChart));

@@ -1,68 +1,138 @@
-// The table: sorting, filtering and download. Its cells are written by the template.
+// The table: its selected columns, sorting, filtering and downloads. The template writes its cells.
+// A group is the columns of one study on one sensor.
 
 const rankedRows = $$("#ranked tr");
-let sortedFor = null;
+const groupHeadings = $$("#board th.group");
+const columnHeadings = $$("#board th[data-column]");
+let scrolledFor = null;
 
-/** Order by a key. Missing values go last in either direction. */
-function byKey(key, descending) {
-  return (one, other) => {
-    const [a, b] = [key(one), key(other)];
-    if (a === null || b === null) return (a === null) - (b === null);
-    return ((a > b) - (a < b)) * (descending ? -1 : 1);
-  };
+function placeOf(groupHeading) {
+  const [study, sensor] = JSON.parse(groupHeading.dataset.place);
+  return { study, sensor };
 }
 
-function sortBoard(heading, descending) {
+function selectedGroup() {
+  const index = groupHeadings.map(placeOf).findIndex(({ study, sensor }) => {
+    return study === state.study && sensor === state.sensor;
+  });
+  return String(index);
+}
+
+const visibleHeadings = (group) => columnHeadings.filter((one) => one.dataset.group === group && !one.hidden);
+
+/** The heading of the selected suite, or the group's first score if it has no such column. */
+function selectedHeading() {
+  const [, ...headings] = visibleHeadings(selectedGroup());
+  return headings.find((heading) => heading.dataset.column === state.score) ?? headings[0];
+}
+
+function showColumns() {
+  for (const cell of $$("#board [data-on-demand]")) cell.hidden = cell.dataset.column !== state.score;
+  for (const cell of $$("#board [data-group][colspan]")) cell.colSpan = visibleHeadings(cell.dataset.group).length;
+  const { group, column } = selectedHeading().dataset;
+  for (const cell of $$("#board [data-group]")) {
+    const isSelected = cell.matches(".group") || cell.dataset.column === column;
+    cell.classList.toggle("chosen", cell.dataset.group === group && isSelected);
+  }
+}
+
+function sortName({ dataset: { group, column } }) {
+  return group ? `${group}.${column}` : column;
+}
+
+/** The reader's order. Without one, the rank, or the selected suite if it is not what ranks. */
+function boardOrder() {
+  const { column, descending } = readOrder(state.sort ?? "");
+  const heading = columnHeadings.find((one) => sortName(one) === column && !one.hidden);
+  if (heading) return { heading, descending };
+  const [rank, firstScore] = visibleHeadings(selectedGroup());
+  if (selectedHeading() === firstScore) return { heading: rank, descending: false };
+  return { heading: selectedHeading(), descending: true };
+}
+
+function sortBoard() {
+  const { heading, descending } = boardOrder();
   const { group, column } = heading.dataset;
   const key = (row) => {
-    if (column === "name") return row.dataset.name;
-    const value = $(`[data-group="${group}"][data-column="${column}"]`, row)?.dataset.value;
-    return value ? Number(value) : null;
+    if (!group) return row.dataset.name;
+    const cell = $$(`td[data-group="${group}"]`, row).find((one) => one.dataset.column === column);
+    return cell?.dataset.value ? Number(cell.dataset.value) : null;
   };
-  for (const other of $$("#board th[aria-sort]")) other.ariaSort = null;
-  heading.ariaSort = descending ? "descending" : "ascending";
-  $("#ranked").append(...[...rankedRows].sort(byKey(key, descending)));
+  markSorted(columnHeadings, heading, descending);
+  const sorted = [...rankedRows].sort(byKey(key, descending));
+  // Moving a row takes the keyboard's focus away from it, so rows move only if they must.
+  if ($$("#ranked tr").some((row, index) => row !== sorted[index])) $("#ranked").append(...sorted);
+}
+
+/** On a narrow screen, or with many studies, bring a newly selected column into view. */
+function scrollToSelection() {
+  const heading = selectedHeading();
+  if (heading === scrolledFor) return;
+  scrolledFor = heading;
+  const frame = $("#leaderboard .frame");
+  const [rank] = visibleHeadings(heading.dataset.group);
+  const groupAtLeft = rank.offsetLeft - $("#board .name").offsetWidth;
+  const columnAtRight = heading.offsetLeft + heading.offsetWidth - frame.clientWidth;
+  frame.scrollLeft = Math.max(groupAtLeft, columnAtRight);
 }
 
 followers.push(() => {
+  $("#filter").value = state.filter ?? "";
   for (const row of rankedRows) row.hidden = !isShown(row.dataset.name);
   $("#empty").hidden = rankedRows.some((row) => !row.hidden);
-  const rank = $$("#board th[data-of]").find((heading) => {
-    const [index, sensor] = JSON.parse(heading.dataset.of);
-    return index === state.study && sensor === state.sensor;
-  });
-  for (const cell of $$("#board [data-group]")) {
-    const { group, column = state.score } = cell.dataset;
-    cell.classList.toggle("chosen", group === rank?.dataset.group && column === state.score);
-  }
-  if (rank && rank !== sortedFor) {
-    sortBoard(rank, false);
-    // On a narrow screen, or with many studies, bring the chosen columns into view.
-    const frame = $("#leaderboard .frame");
-    frame.scrollLeft = rank.offsetLeft - $("#board .name").offsetWidth;
-  }
-  sortedFor = rank;
+  showColumns();
+  sortBoard();
+  scrollToSelection();
 });
 
-for (const heading of $$("#board th[data-column]")) {
+for (const heading of columnHeadings) {
   $("button", heading).addEventListener("click", () => {
-    const first = "descending" in heading.dataset;
-    sortBoard(heading, heading.ariaSort ? heading.ariaSort === "ascending" : first);
+    const order = boardOrder();
+    const descending = order.heading === heading ? !order.descending : "descending" in heading.dataset;
+    state.sort = orderText(sortName(heading), descending);
+    sortBoard();
+    writeAddress();
   });
+}
+
+/** Select an architecture, in another study or on another sensor if the selected one lacks it. */
+function showArchitecture(architecture) {
+  const places = [{ study: state.study, sensor: state.sensor }, ...groupHeadings.map(placeOf)];
+  const place = places.find(({ study, sensor }) => {
+    return data.studies[study].entries.some((entry) => entry.sensor === sensor && entry.architecture === architecture);
+  });
+  choose({ ...place, architecture });
 }
 
 for (const row of rankedRows) {
-  $("a", row).addEventListener("click", () => choose({ architecture: row.dataset.name }));
+  $("a", row).addEventListener("click", () => showArchitecture(row.dataset.name));
 }
 
-$("#filter").addEventListener("input", (event) => {
-  const words = event.target.value.toLowerCase().split(/[\s,]+/).filter(Boolean);
-  showOnly((name) => !words.length || words.some((word) => name.toLowerCase().includes(word)));
+$("#filter").addEventListener("input", ({ target: { value } }) => {
+  const words = value.toLowerCase().split(/[\s,]+/).filter(Boolean);
+  showOnly((name) => !words.length || words.some((word) => name.toLowerCase().includes(word)), value);
 });
 
-$("#download").addEventListener("click", () => {
-  const lines = new Map(data.csv.rows);
-  const rows = $$("#ranked tr:not([hidden])").map((row) => lines.get(row.dataset.name));
-  const href = URL.createObjectURL(new Blob([data.csv.header, ...rows], { type: "text/csv" }));
-  element("a", { href, download: "leaderboard.csv" }).click();
+function saveCsv(name, table) {
+  const quoted = (cell) => (/[",\r\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
+  const lines = table.map((cells) => `${cells.map(quoted).join(",")}\n`);
+  const href = URL.createObjectURL(new Blob(lines, { type: "text/csv" }));
+  element("a", { href, download: name }).click();
+}
+
+/** The selected study, sensor and architectures, with the table's order and its visible scores. */
+function selectedTable() {
+  const { header, isMeasure, rows } = data.csv;
+  const visible = visibleHeadings(selectedGroup()).map((heading) => heading.dataset.column);
+  const measures = [...visible, state.score].flatMap((name) => [name, `${name}_low`, `${name}_high`]);
+  const isKept = (_, index) => !isMeasure[index] || measures.includes(header[index]);
+  const ofGroup = rows.filter((row) => String(row.study) === state.study && row.sensor === state.sensor);
+  const names = $$("#ranked tr:not([hidden])").map((row) => row.dataset.name);
+  const ordered = names.flatMap((name) => ofGroup.filter((row) => row.architecture === name));
+  return [header, ...ordered.map((row) => row.cells)].map((cells) => cells.filter(isKept));
+}
+
+$("#download").addEventListener("click", () => saveCsv("selection.csv", selectedTable()));
+$("#download-all").addEventListener("click", () => {
+  saveCsv("leaderboard.csv", [data.csv.header, ...data.csv.rows.map((row) => row.cells)]);
 });

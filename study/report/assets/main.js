@@ -1,30 +1,45 @@
-select();
+// The start, and the browser's events that concern the whole page.
+
+/** Tell the style sheet the sizes of what stays in view, so that nothing is put beneath it. */
+function measureStickyParts() {
+  const { style } = document.documentElement;
+  style.setProperty("--bar-height", `${$("#bar").offsetHeight}px`);
+  style.setProperty("--name-width", `${$("#board .name").offsetWidth}px`);
+}
+
+/** Say so where a table or a figure goes on beyond the edge. */
+function markOverflow() {
+  for (const box of $$(".scroll")) box.classList.toggle("more", box.scrollWidth > box.clientWidth + 2);
+}
+
+function followAddress() {
+  readAddress();
+  render();
+  measureStickyParts();
+  markOverflow();
+  scrollToSection();
+}
+
+history.scrollRestoration = "manual";
+showProgress();
+followAddress();
+keepReloading();
 document.body.dataset.ready = "";
 
-// Say so where a table or a figure goes on beyond the edge.
-const overflow = new ResizeObserver(() => {
-  for (const box of $$(".scroll")) box.classList.toggle("more", box.scrollWidth > box.clientWidth + 2);
-});
-for (const part of $$(".scroll, .scroll > *")) overflow.observe(part);
+addEventListener("popstate", followAddress);
+addEventListener("scroll", debounced(writeSection, 100));
+addEventListener("beforeprint", () => pendingDrawings.forEach((draw) => draw()));
 
-let pageWidth = innerWidth;
-let resizing;
-addEventListener("resize", () => {
-  if (innerWidth === pageWidth) return;
-  pageWidth = innerWidth;
-  clearTimeout(resizing);
-  resizing = setTimeout(select, 150);
-});
-addEventListener("beforeprint", () => pending.forEach((draw) => draw()));
+const sizeWatcher = new ResizeObserver(() => requestAnimationFrame(markOverflow));
+for (const part of $$(".scroll, .scroll > *")) sizeWatcher.observe(part);
 
-// A running study rewrites this file. Reload it once the reader has been still for a while, unless
-// it is so old that the study must have been killed.
-if (data.running && Date.now() / 1000 - data.built < 3600) {
-  let reloading;
-  const wait = () => {
-    clearTimeout(reloading);
-    reloading = setTimeout(() => location.reload(), 30_000);
-  };
-  for (const kind of ["pointermove", "pointerdown", "keydown", "scroll"]) addEventListener(kind, wait);
-  wait();
-}
+let drawnWidth = innerWidth;
+addEventListener(
+  "resize",
+  debounced(() => {
+    if (innerWidth === drawnWidth) return;
+    drawnWidth = innerWidth;
+    render();
+    measureStickyParts();
+  }, 150),
+);

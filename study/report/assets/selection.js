@@ -1,85 +1,95 @@
-// The one selection that the whole page follows. It is kept in the address, so that a link or a
-// reload shows the same view.
+// The selection that the whole page follows, and the bar at the top that changes it.
 
-const data = JSON.parse(document.getElementById("data").textContent);
-const $ = (selector, root = document) => root.querySelector(selector);
-const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
-
-const CHOICES = ["study", "sensor", "score", "cost", "architecture"];
-const query = new URLSearchParams(location.search);
-const state = Object.fromEntries(CHOICES.map((name) => [name, query.get(name)]));
-const hidden = new Set(query.getAll("hide"));
+/** The functions that bring a part of the page in line with the `state`. */
 const followers = [];
 
-const isShown = (name) => !hidden.has(name);
+const isShown = (architecture) => !state.hide.includes(architecture);
 const study = () => data.studies[state.study];
+const entriesOnSensor = () => study().entries.filter((entry) => entry.sensor === state.sensor);
 
-function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-/** Give a menu its options, and keep the choice if it is still among them. */
-function offer(name, options) {
+/** Keep a menu's choice if it is among the options, and take the first one if not. */
+function settleMenu(name) {
   const menu = $(`#${name}`);
-  if (options) menu.replaceChildren(...options.map(([value, label]) => new Option(label, value)));
   const values = [...menu.options].map((option) => option.value);
-  if (!values.includes(state[name])) state[name] = values[0] ?? null;
+  if (!values.includes(state[name])) state[name] = values[0] ?? "";
   menu.value = state[name];
   menu.disabled = !values.length;
 }
 
-function select(changes = {}) {
-  Object.assign(state, changes);
-  offer("study");
-  offer("cost");
-  offer("sensor", study().sensors.map((sensor) => [sensor, sensor]));
-  offer("score", study().scores);
-  const entries = study().entries.filter((e) => e.sensor === state.sensor && isShown(e.architecture));
-  offer("architecture", entries.map((entry) => [entry.architecture, entry.architecture]));
+function fillMenu(name, options) {
+  $(`#${name}`).replaceChildren(...options.map(([value, label]) => new Option(label, value)));
+  settleMenu(name);
+}
+
+function showMenus() {
+  settleMenu("study");
+  settleMenu("cost");
+  fillMenu("sensor", study().sensors.map((sensor) => [sensor, sensor]));
+  fillMenu("score", study().scores);
+  const architectures = entriesOnSensor().map((entry) => entry.architecture).filter(isShown);
+  fillMenu("architecture", architectures.map((name) => [name, name]));
+  for (const name of ["score", "architecture"]) $(`#${name}`).closest("label").hidden = !state[name];
 
   const boxes = $$("#picker input");
   for (const box of boxes) box.checked = isShown(box.value);
   $("#count").textContent = `${boxes.filter((box) => box.checked).length}/${boxes.length}`;
+}
+
+function render() {
+  showMenus();
   for (const part of $$("[data-study], [data-sensor]")) {
-    part.hidden = CHOICES.some((name) => name in part.dataset && part.dataset[name] !== state[name]);
+    part.hidden = MENUS.some((name) => name in part.dataset && part.dataset[name] !== state[name]);
   }
+  for (const details of $$("main details")) details.open = state.open.includes(details.id);
   for (const follow of followers) follow();
 }
 
+/** Change the state, the page and the address together. */
 function choose(changes) {
-  select(changes);
-  const chosen = CHOICES.filter((name) => state[name] !== null).map((name) => [name, state[name]]);
-  const address = new URLSearchParams([...chosen, ...[...hidden].map((name) => ["hide", name])]);
-  history.replaceState(null, "", `?${address}`);
+  const subject = () => [state.study, state.sensor, state.architecture].join("\n");
+  const before = subject();
+  Object.assign(state, changes);
+  showMenus();
+  // What was chosen among one architecture's trials means nothing for another's.
+  if (subject() !== before) Object.assign(state, { trial: null, trialSort: null, ranges: {} });
+  render();
+  writeAddress();
 }
 
-function showOnly(wanted) {
-  hidden.clear();
-  for (const { name } of data.architectures) if (!wanted(name)) hidden.add(name);
-  choose();
+function showOnly(isWanted, filter = null) {
+  const hide = data.architectures.map(({ name }) => name).filter((name) => !isWanted(name));
+  choose({ hide, filter });
 }
 
-function pick(wanted) {
-  $("#filter").value = "";
-  showOnly(wanted);
+for (const name of MENUS) {
+  $(`#${name}`).addEventListener("change", (event) => {
+    // The table is sorted afresh by the columns that were just selected.
+    const sort = ["study", "sensor", "score"].includes(name) ? null : state.sort;
+    choose({ [name]: event.target.value, sort });
+  });
 }
 
-for (const name of CHOICES) {
-  $(`#${name}`).addEventListener("change", (event) => choose({ [name]: event.target.value }));
+for (const details of $$("main details")) {
+  details.addEventListener("toggle", () => {
+    if (details.open === state.open.includes(details.id)) return;
+    state.open = $$("main details[open]").map(({ id }) => id);
+    writeAddress();
+  });
 }
-$("#all").addEventListener("click", () => pick(() => true));
-$("#none").addEventListener("click", () => pick(() => false));
+
+$("#all").addEventListener("click", () => showOnly(() => true));
+$("#none").addEventListener("click", () => showOnly(() => false));
 $("#picker").addEventListener("change", () => {
   const ticked = $$("#picker input:checked").map((box) => box.value);
-  pick((name) => ticked.includes(name));
+  showOnly((name) => ticked.includes(name));
 });
 $("#picker").addEventListener("keydown", (event) => {
   if (event.key !== "Escape") return;
   $("#picker").open = false;
   $("#picker summary").focus();
 });
-document.addEventListener("click", (event) => {
-  if (!event.target.closest("#picker")) $("#picker").open = false;
-});
+for (const kind of ["click", "focusin"]) {
+  document.addEventListener(kind, (event) => {
+    if (!event.target.closest("#picker")) $("#picker").open = false;
+  });
+}

@@ -2,47 +2,61 @@
 
 const MOST_ROWS = 200;
 const MOST_CURVES = 30;
-let explored = {};
+
+/** The entry on show, with its colour, its axes, its table's columns and `drawLines`. */
+let explored = null;
+
+// Browsers limit how often the address may change, and a drag changes a range all the time.
+const writeAddressSoon = debounced(writeAddress, 100);
 
 function trialColumns({ settings, trials }) {
-  const field = (name, label = name) => ({ label, read: (trial) => trial[name] });
+  const field = (name, label = name) => ({ name, label, read: (trial) => trial[name] });
+  const hasFolds = trials.some((trial) => trial.fold);
   return [
     field("trial"),
-    ...(trials.some((trial) => trial.fold) ? [field("fold")] : []),
-    { label: "status", read: (trial) => (trial.best ? "best" : trial.status) },
+    ...(hasFolds ? [field("fold")] : []),
+    { ...field("status"), read: (trial) => (trial.best ? "best" : trial.status) },
     field("score", "score, %"),
     field("objective"),
     field("epochs"),
     field("seconds"),
-    ...settings.map(({ name }, index) => ({ label: name, read: (trial) => trial.values[index] })),
+    ...settings.map(({ name }, index) => ({ name: `setting.${name}`, label: name, read: (trial) => trial.values[index] })),
   ];
 }
 
-function drawTrialHeadings() {
-  const headings = explored.columns.map((column) => {
-    const heading = element("th", { scope: "col" }, element("button", { type: "button" }, column.label));
-    heading.onclick = () => {
-      explored.descending = explored.order !== column || !explored.descending;
-      explored.order = column;
-      drawTrials();
-    };
-    return (column.heading = heading);
-  });
-  $("#trials thead").replaceChildren(element("tr", {}, ...headings));
+function trialOrder() {
+  const named = (name) => explored.columns.find((column) => column.name === name);
+  const { column, descending } = readOrder(state.trialSort ?? "");
+  return named(column) ? { column: named(column), descending } : { column: named("objective"), descending: true };
+}
+
+function chosenTrial() {
+  const { trials } = explored.entry;
+  return trials.find((trial) => String(trial.trial) === state.trial) ?? trials.find((trial) => trial.best);
+}
+
+function trialHeading(column) {
+  const heading = element("th", { scope: "col" }, element("button", { type: "button" }, column.label));
+  heading.onclick = () => {
+    const order = trialOrder();
+    state.trialSort = orderText(column.name, order.column === column ? !order.descending : true);
+    writeAddress();
+    drawTrials();
+  };
+  return heading;
 }
 
 function drawTrialRows(trials) {
-  const { columns, order, descending } = explored;
-  for (const column of columns) {
-    column.heading.ariaSort = column !== order ? null : descending ? "descending" : "ascending";
-  }
+  const chosen = chosenTrial();
   const rows = trials.slice(0, MOST_ROWS).map((trial) => {
     const button = element("button", { type: "button", ariaLabel: `Trial ${trial.trial}` }, trial.trial);
-    const cells = columns.slice(1).map(({ read }) => element("td", {}, brief(read(trial), 6)));
+    const cells = explored.columns.slice(1).map(({ read }) => element("td", {}, brief(read(trial), 6)));
     const row = element("tr", {}, element("td", {}, button), ...cells);
-    row.classList.toggle("chosen", trial === explored.chosen);
+    row.classList.toggle("chosen", trial === chosen);
+    row.classList.toggle("failed", trial.failed);
     row.onclick = () => {
-      explored.chosen = trial;
+      state.trial = String(trial.trial);
+      writeAddress();
       for (const other of rows) other.classList.toggle("chosen", other === row);
       drawChosen(trials);
     };
@@ -51,63 +65,82 @@ function drawTrialRows(trials) {
   $("#trials tbody").replaceChildren(...rows);
 }
 
-function drawChosen(trials) {
-  const { entry, colour, chosen, drawLines } = explored;
-  drawLines(entry.trials, colour, chosen);
-  const drawn = trials.filter((trial, index) => index < MOST_CURVES || trial === chosen);
-  const traces = drawn.map((trial) => ({
+function learningCurves(trials, chosen) {
+  const traces = trials.map((trial) => ({
     name: `trial ${trial.trial}`,
     x: trial.curve.map(([epoch]) => epoch),
     y: trial.curve.map(([, score]) => score),
     mode: trial.curve.length > 1 ? "lines" : "markers",
-    line: { color: colour, width: trial === chosen ? 3.5 : 1.2, dash: trial.status === "complete" ? "solid" : "dot" },
+    line: {
+      color: trial.failed ? PARALLEL.failedColour : explored.colour,
+      width: trial === chosen ? 3.5 : 1.2,
+      dash: trial.status === "complete" ? "solid" : "dot",
+    },
     opacity: trial === chosen ? 1 : 0.65,
   }));
   const layout = { ...structuredClone(data.layout), height: 320 };
   layout.xaxis.title.text = "Epoch (dotted: stopped early)";
   layout.yaxis.title.text = `Validation ${study().metric}, %`;
-  if (drawn.every((trial) => trial.epochs <= 12)) layout.xaxis.dtick = 1;
-  $("#trial-curves").hidden = !entry.trials.some((trial) => trial.curve.length);
-  if (!$("#trial-curves").hidden) drawChart($("#trial-curves"), { data: traces, layout });
+  if (trials.every((trial) => trial.epochs <= 12)) layout.xaxis.dtick = 1;
+  return { data: traces, layout };
+}
+
+function drawChosen(trials) {
+  const { entry, colour, drawLines } = explored;
+  const chosen = chosenTrial();
+  drawLines(entry.trials, colour, chosen);
   $("#replay").hidden = !chosen;
-  $("#replay").textContent = `${study().replay} ${chosen?.trial}`;
+  $("#replay pre").textContent = chosen ? `${data.replay} ${chosen.trial}` : "";
+
+  const plot = $("#trial-curves");
+  const drawn = trials.filter((trial, index) => index < MOST_CURVES || trial === chosen);
+  plot.hidden = !drawn.some((trial) => trial.curve.length);
+  if (!plot.hidden) drawLater($("#explorer"), () => drawChart(plot, learningCurves(drawn, chosen)));
 }
 
 function drawTrials() {
-  const { entry, axes, order, descending } = explored;
-  const trials = entry.trials.filter((trial) => inRanges(axes, trial)).sort(byKey(order.read, descending));
+  const { entry, axes, columns } = explored;
+  const { column, descending } = trialOrder();
+  const trials = entry.trials.filter((trial) => inRanges(axes, trial)).sort(byKey(column.read, descending));
   const listed = trials.length > MOST_ROWS ? `, the first ${MOST_ROWS} listed` : "";
   $("#matching").textContent = `${trials.length} of ${entry.trials.length}${listed}`;
-  $("#unbrush").disabled = !axes.some((axis) => axis.range);
+  $("#clear-ranges").disabled = !axes.some(keptSpan);
+  const headings = $$("#trials th");
+  markSorted(headings, headings[columns.indexOf(column)], descending);
   drawTrialRows(trials);
   drawChosen(trials);
 }
 
+function keepSpan(axis, span) {
+  const range = span ? axis.range(span) : null;
+  if (range) state.ranges[axis.name] = range;
+  else delete state.ranges[axis.name];
+  writeAddressSoon();
+  drawTrials();
+}
+
 followers.push(() => {
-  const named = (name) => study().entries.find((e) => e.sensor === state.sensor && e.architecture === name);
+  const named = (name) => entriesOnSensor().find((entry) => entry.architecture === name);
   const entry = named(named(state.architecture)?.base);
+  $("#unselected").hidden = Boolean(entry);
   $("#explorer").hidden = !entry?.trials.length;
   if ($("#explorer").hidden) return;
-  if (entry !== explored.entry) {
-    const columns = trialColumns(entry);
-    explored = {
-      entry,
-      columns,
-      axes: parallelAxes(entry),
-      colour: data.architectures.find(({ name }) => name === entry.architecture).colour,
-      order: columns.find(({ label }) => label === "objective"),
-      descending: true,
-      chosen: entry.trials.find((trial) => trial.best),
-    };
-  }
-  drawLater($("#explorer"), () => {
-    explored.drawLines = drawParallel($("#parallel"), explored.axes, drawTrials);
-    drawTrialHeadings();
-    drawTrials();
-  });
+
+  const axes = parallelAxes(entry);
+  explored = {
+    entry,
+    axes,
+    columns: trialColumns(entry),
+    colour: data.architectures.find(({ name }) => name === entry.architecture).colour,
+    drawLines: drawParallel($("#parallel"), axes, keepSpan),
+  };
+  $("#explored").textContent = subtitle(["sensor", "architecture"]);
+  $("#trials thead").replaceChildren(element("tr", {}, ...explored.columns.map(trialHeading)));
+  drawTrials();
 });
 
-$("#unbrush").addEventListener("click", () => {
-  for (const axis of explored.axes) axis.range = null;
+$("#clear-ranges").addEventListener("click", () => {
+  state.ranges = {};
+  writeAddress();
   drawTrials();
 });

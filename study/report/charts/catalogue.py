@@ -5,24 +5,21 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
 
-from study.analysis.trials import FEWEST_FOR_IMPORTANCE
 from study.report.board import remarks_on
-from study.report.charts import mistakes, scores, search, signals
-from study.report.charts.spec import Spec, Styles
+from study.report.charts import confusion, scores, search, signals, timeline
+from study.report.charts.spec import Drawn, Spec, Styles
 from study.report.results import Results
-
-_UNSCORED = "No finals on this sensor and suite."
 
 
 @dataclass(frozen=True)
 class Chart:
-    draw: Callable[..., Spec | None]
+    draw: Callable[..., Drawn]
     """Takes the results, the styles, and then the choices that it follows, by name."""
     title: str
     caption: str
-    absent: str = ""
-    """What stands in for it where there is nothing to draw. Empty: it is left out."""
     slow: bool = False
+    shows_signal: bool = False
+    """Whether it shows what the signals look like, which a user may not want to share."""
     tested: bool = False
     """Whether it shows test scores, so that the remarks on their recordings belong beside it."""
 
@@ -31,29 +28,38 @@ class Chart:
         return list(inspect.signature(self.draw).parameters)[2:]
 
     def choices(self, results: Results) -> Iterator[dict[str, str]]:
+        """Every selection that changes the figure. Before any final, the score is empty."""
         options = {
             "sensor": results.sensors,
-            "score": results.scores,
+            "score": results.scores or [""],
             "cost": list(scores.COSTS),
             "architecture": results.names(),
         }
-        for values in product(*(options[name] for name in self.follows)):
-            choice = dict(zip(self.follows, values, strict=True))
-            if (
-                "architecture" not in choice
-                or (choice["architecture"], choice["sensor"]) in results.rows
-            ):
+        follows = self.follows
+        for values in product(*(options[name] for name in follows)):
+            choice = dict(zip(follows, values, strict=True))
+            architecture = choice.get("architecture")
+            if architecture is None or (architecture, choice["sensor"]) in results.rows:
                 yield choice
 
     def remarks(self, results: Results, choice: dict[str, str]) -> list[str]:
         if not self.tested:
             return []
         sensors = results.sensors if self.draw is scores.sensors else [choice["sensor"]]
-        shown = ["noise"] if self.draw is scores.noise else results.scores
-        return remarks_on(results, sensors, [choice["score"]] if "score" in self.follows else shown)
+        if "score" in self.follows:
+            shown = [choice["score"]]
+        elif self.draw is scores.noise:
+            shown = ["noise"]
+        else:
+            shown = results.scores
+        return remarks_on(results, sensors, shown)
+
+    def spec_or_reason(self, results: Results, styles: Styles, choice: dict[str, str]) -> Drawn:
+        return self.draw(results, styles, **{name: choice[name] for name in self.follows})
 
     def spec(self, results: Results, styles: Styles, choice: dict[str, str]) -> Spec | None:
-        return self.draw(results, styles, **{name: choice[name] for name in self.follows})
+        drawn = self.spec_or_reason(results, styles, choice)
+        return None if isinstance(drawn, str) else drawn
 
 
 CHARTS = {
@@ -62,7 +68,6 @@ CHARTS = {
         "Score against cost",
         "Up and left is better. The dashed line is the Pareto front: nothing beats the "
         "architectures on it in both. Bars are 95% intervals, and may run off the edge.",
-        _UNSCORED,
         tested=True,
     ),
     "sensors": Chart(
@@ -87,7 +92,6 @@ CHARTS = {
         scores.conditions,
         "Score by condition",
         "In percent; darker is better.",
-        _UNSCORED,
         tested=True,
     ),
     "noise": Chart(
@@ -110,7 +114,6 @@ CHARTS = {
         "Best so far, by trials",
         "In the order in which trials finished, a line per fold. The objective also counts the "
         "loss, so a new best can have the same score.",
-        "No trial has completed.",
     ),
     "by_compute": Chart(
         search.by_compute,
@@ -128,39 +131,44 @@ CHARTS = {
     "importance": Chart(
         search.importances,
         "Which settings matter",
-        "How much of the trials' ranks each setting explains. Rough below about 30 trials.",
-        f"This needs at least {FEWEST_FOR_IMPORTANCE} scored trials a cell.",
+        "A random forest's permutation importance: how much of the variance in the trials' ranks "
+        "each setting explains. It is rough below about 30 trials.",
+        slow=True,
     ),
     "confusion": Chart(
-        mistakes.confusion,
+        confusion.matrix,
         "Confusion matrix",
-        "Percent of each true label's windows, over all finals. The diagonal is the recall. "
+        "The share of each true label, weighted as the score is, and under it the number of "
+        "windows over all finals. The diagonal is the recall. "
         "A yes/no label counts as yes above 0.5.",
-        _UNSCORED,
         tested=True,
     ),
     "recordings": Chart(
-        mistakes.recordings,
+        confusion.recordings,
         "Errors by recording",
-        f"The worst {mistakes.WORST} at most, over all finals. † marks a recording with a remark.",
-        "No errors to show on this suite.",
+        f"The worst {confusion.WORST} at most, over all finals. † marks a recording with a remark.",
     ),
     "embedding": Chart(
-        mistakes.embedding,
+        confusion.embedding,
         "t-SNE of its features",
-        f"Up to {mistakes.POINTS} test windows of one final, coloured by true label. Distances "
+        f"Up to {confusion.POINTS} test windows of one final, coloured by true label. Distances "
         "between clusters mean little.",
-        "No features are stored for this row.",
         slow=True,
     ),
     "waveforms": Chart(
-        signals.waveforms, "Waveform", "Training signal, each row to its own scale."
+        signals.waveforms,
+        "Waveform",
+        "Training signal, each row to its own scale.",
+        shows_signal=True,
     ),
-    "spectra": Chart(signals.spectra, "Spectrum", "Amplitude, each row to its own scale."),
+    "spectra": Chart(
+        signals.spectra, "Spectrum", "Amplitude, each row to its own scale.", shows_signal=True
+    ),
     "envelopes": Chart(
         signals.envelopes,
         "Envelope spectrum",
         "Lines mark each defect frequency and its double, where speed and geometry are known.",
+        shows_signal=True,
     ),
     "split": Chart(
         signals.split,
@@ -168,6 +176,6 @@ CHARTS = {
         f"What each part reads in the first split, for up to {signals.MOST_RECORDINGS} recordings.",
     ),
     "timeline": Chart(
-        search.timeline, "Workers' timeline", "Every trial and final, on all sensors."
+        timeline.timeline, "Workers' timeline", "Every trial and final, on all sensors."
     ),
 }

@@ -6,6 +6,7 @@ from study.analysis.comparisons import TIED
 from study.analysis.entries import CHANCE
 from study.report.charts.spec import (
     GREY,
+    Drawn,
     Spec,
     Style,
     Styles,
@@ -15,6 +16,7 @@ from study.report.charts.spec import (
     grid,
     guide,
     heat_map,
+    log_axis,
     named_axis,
     rounded,
     score_axis,
@@ -32,8 +34,15 @@ COSTS = {
 
 
 def _hover(row: Row, column: str) -> str:
+    score = f"{percent(row[column])}%"
     span = interval(row, column)
-    return f"{percent(row[column])}%" + f" ({span})" * bool(span)
+    return f"{score} ({span})" if span else score
+
+
+def _why_unscored(results: Results, sensor: str) -> str:
+    if results.rows_on(sensor, "overall"):
+        return "This sensor was not tested on this suite."
+    return "No architecture has a test score on this sensor."
 
 
 def _title(results: Results, score: str) -> str:
@@ -45,44 +54,46 @@ def _point(row: Row, styles: Styles, x: float, score: str, hover: str) -> Spec:
     return series(name, styles[name], [x], y, "markers", hovertext=[f"{text(name)}<br>{hover}"])
 
 
-def cost(results: Results, styles: Styles, sensor: str, score: str, cost: str) -> Spec | None:
-    def price(row: Row) -> float:
-        return float(row[cost] + row["forest_nodes"] * (cost == "parameters"))
+def _price(row: Row, cost: str) -> float:
+    if cost == "parameters":
+        return float(row["parameters"] + row["forest_nodes"])
+    return float(row[cost])
 
-    rows = sorted((row for row in results.rows_on(sensor, score) if price(row) > 0), key=price)
+
+def _pareto_front(rows: list[Row], score: str, cost: str) -> Spec:
+    """The front, with all its candidates, from which the page redraws it for a selection."""
+    points = {row["architecture"]: (_price(row, cost), row[score]) for row in rows if "rank" in row}
+    candidates: list[Spec] = []
+    for name, (price, value) in points.items():
+        beaten_by = [
+            other
+            for other, point in points.items()
+            if point[0] <= price and point[1] >= value and point != (price, value)
+        ]
+        y = round(100 * value, 2)
+        candidates.append({"name": name, "x": price, "y": y, "beatenBy": beaten_by})
+    front = [point for point in candidates if not point["beatenBy"]]
+    across, up = [point["x"] for point in front], [point["y"] for point in front]
+    return guide("Pareto front", across, up, line={"shape": "hv"}, meta={"front": candidates})
+
+
+def cost(results: Results, styles: Styles, sensor: str, score: str, cost: str) -> Drawn:
+    scored = results.rows_on(sensor, score)
+    if not scored:
+        return _why_unscored(results, sensor)
+    rows = sorted((r for r in scored if _price(r, cost) > 0), key=lambda row: _price(row, cost))
     if not rows:
-        return None
-    fair = [row for row in rows if "rank" in row]
-    candidates = [
-        {
-            "name": row["architecture"],
-            "x": price(row),
-            "y": round(100 * row[score], 2),
-            "beatenBy": [
-                other["architecture"]
-                for other in fair
-                if price(other) <= price(row)
-                and other[score] >= row[score]
-                and (price(other), other[score]) != (price(row), row[score])
-            ],
-        }
-        for row in fair
-    ]
-    x, y = ([point[key] for point in candidates if not point["beatenBy"]] for key in "xy")
-    data = [guide("Pareto front", x, y, line={"shape": "hv"}, meta={"front": candidates})]
+        return "This cost is zero, or was not measured, for every architecture."
+    data = [_pareto_front(rows, score, cost)]
     for row in rows:
-        hover = f"{_hover(row, score)}<br>{COSTS[cost]}: {amount(price(row))}"
-        data.append(
-            _point(row, styles, price(row), score, f"{hover}<br>{text(row.get('size', ''))}")
-        )
-        data[-1]["error_y"] = error_bars([row], [score], styles[row["architecture"]])
-    ends = np.log10([price(rows[0]), price(rows[-1])])
-    decades = np.ptp(ends) or 2
-    steps = (1,) if decades > 2.5 else (1, 2, 5) if decades > 0.6 else (1, 1.2, 1.5, 2, 3, 4, 5, 7)
-    ticks = [m * 10.0**e for e in range(int(ends[0]) - 1, int(ends[1]) + 2) for m in steps]
+        price = _price(row, cost)
+        hover = [_hover(row, score), f"{COSTS[cost]}: {amount(price)}", text(row.get("size", ""))]
+        point = _point(row, styles, price, score, "<br>".join(hover))
+        point["error_y"] = error_bars([row], [score], styles[row["architecture"]])
+        data.append(point)
     return figure(
         data,
-        axis(COSTS[cost], type="log", tickvals=ticks, ticktext=[amount(tick) for tick in ticks]),
+        log_axis(COSTS[cost], _price(rows[0], cost), _price(rows[-1], cost)),
         score_axis(_title(results, score), [100 * row[score] for row in rows], data),
         showlegend=True,
         meta={"labelled": True},
@@ -91,10 +102,12 @@ def cost(results: Results, styles: Styles, sensor: str, score: str, cost: str) -
 
 def sensors(results: Results, styles: Styles, sensor: str, score: str) -> Spec | None:
     """The sensor against the first of the others."""
-    pair = [sensor, *(other for other in results.sensors if other != sensor)][:2]
-    across, up = min(pair, key=results.sensors.index), max(pair, key=results.sensors.index)
+    others = [other for other in results.sensors if other != sensor]
+    if not others:
+        return None
+    across, up = sorted([sensor, others[0]], key=results.sensors.index)
     data, values = [], []
-    for row in results.rows_on(up, score) if across != up else ():
+    for row in results.rows_on(up, score):
         other = results.rows.get((row["architecture"], across), {})
         if score in other:
             hover = f"{text(across)} {_hover(other, score)}<br>{text(up)} {_hover(row, score)}"
@@ -114,14 +127,16 @@ def sensors(results: Results, styles: Styles, sensor: str, score: str) -> Spec |
 def _dumbbell(name: str, style: Style, label: str, ends: list[float], words: list[str]) -> Spec:
     """A line from a grey ring to the architecture's own marker."""
     hover = [f"{word}: {percent(end)}%" for word, end in zip(words, ends, strict=True)]
-    trace = series(name, style, rounded(100 * np.array(ends)), [text(label)] * 2, "lines+markers")
+    x, y = rounded(100 * np.array(ends)), [text(label), text(label)]
+    trace = series(name, style, x, y, "lines+markers", hovertext=hover)
+    trace["line"]["dash"] = "solid"
     trace["marker"] = {
         "opacity": 1,
         "color": [GREY, style.colour],
         "symbol": ["circle-open", style.symbol],
+        "size": [14, 10],
     }
-    trace["marker"]["size"], trace["line"]["dash"] = [14, 10], "solid"
-    return trace | {"hovertext": hover, "hoverinfo": "text"}
+    return trace
 
 
 def _dumbbells(data: list[Spec], title: str) -> Spec | None:
@@ -133,34 +148,32 @@ def _dumbbells(data: list[Spec], title: str) -> Spec | None:
 
 
 def tuning(results: Results, styles: Styles, sensor: str) -> Spec | None:
-    data = [
-        _dumbbell(name, styles[name], name, [default, row["validation"]], ["Default", "Tuned"])
-        for row in results.rows_on(sensor, "validation")
-        for name, default in [(row["architecture"], row.get("validation_default"))]
-        if default is not None
-    ]
+    data = []
+    for row in results.rows_on(sensor, "validation_default"):
+        name, ends = row["architecture"], [row["validation_default"], row["validation"]]
+        data.append(_dumbbell(name, styles[name], name, ends, ["Default", "Tuned"]))
     return _dumbbells(data, f"Validation {results.metric_name}")
 
 
 def published(results: Results, styles: Styles, sensor: str) -> Spec | None:
-    rows = [r for r in results.published() if r["sensor"] == sensor and r["fraction"]]
-    several = len({row["column"] for row in rows}) > 1
+    rows = [row for row in results.published() if row["sensor"] == sensor and row["fraction"]]
+    several_columns = len({row["column"] for row in rows}) > 1
     data = []
     for row in rows:
-        if (name := row["architecture"]) in styles and "measured" in row:
-            label = name + f", {row['column']}" * several
+        name = row["architecture"]
+        if name in styles and "measured" in row:
+            label = f"{name}, {row['column']}" if several_columns else name
             words = [f"Published ({text(row['source'])})", "Measured"]
             trace = _dumbbell(name, styles[name], label, [row["value"], row["measured"]], words)
-            data.append(
-                trace | {"error_x": error_bars([row] * 2, ["value", "measured"], styles[name])}
-            )
+            trace["error_x"] = error_bars([row, row], ["value", "measured"], styles[name])
+            data.append(trace)
     return _dumbbells(data, "Score")
 
 
-def conditions(results: Results, styles: Styles, sensor: str) -> Spec | None:
+def conditions(results: Results, styles: Styles, sensor: str) -> Drawn:
     rows = results.rows_on(sensor, "overall")
     if not rows:
-        return None
+        return _why_unscored(results, sensor)
     suites = [s for s in results.scores if s.startswith(("load_", "noise_"))]
     if pairs := [suite for suite in suites if "_to_" in suite]:
         suites = pairs + [suite for suite in suites if suite.startswith("noise_")]
@@ -193,8 +206,12 @@ def noise(results: Results, styles: Styles, sensor: str) -> Spec | None:
         return None
     snrs = sorted({snr for trace in data for snr in trace["x"]})
     values = [value for trace in data for value in trace["y"]]
-    if "noise" in (chance := results.rows.get((CHANCE, sensor), {})):
-        data.append(guide(CHANCE, [snrs[0], snrs[-1]], [100 * chance["noise"]] * 2))
+    chance = results.rows.get((CHANCE, sensor), {})
+    if "noise" in chance:
+        level = 100 * chance["noise"]
+        # The line reaches beyond the points, or it would have no length with one level of noise.
+        data.append(guide(CHANCE, [snrs[0] - 0.5, snrs[-1] + 0.5], [level, level]))
+        values.append(level)
     return figure(
         data,
         axis("Signal-to-noise ratio, dB", tickvals=snrs),
@@ -225,4 +242,4 @@ def comparisons(results: Results, styles: Styles, sensor: str, score: str) -> Sp
     colours = [[0, "#f0a868"], [0.5, "#eef0f3"], [1, "#74ade0"]]
     marks = {"rows": names, "columns": names}
     trace = heat_map(names, names, rounded(z), text=cells, hovertext=hovers, meta=marks)
-    return grid(trace | {"colorscale": colours, "zmin": -1, "zmax": 1}, cell=40)
+    return grid(trace | {"colorscale": colours, "zmin": -1, "zmax": 1}, cell_width=40)

@@ -1,25 +1,27 @@
 """Figures of the search and of training."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
-from study.analysis.trials import best_so_far, importance
+import numpy as np
+
+from study.analysis.importance import FEWEST_FOR_IMPORTANCE, enough_for_importance, importance
+from study.analysis.trials import best_so_far
 from study.report.charts.spec import (
-    GREY,
+    Drawn,
     Spec,
     Style,
     Styles,
     axis,
     figure,
+    log_axis,
     named_axis,
     rounded,
     series,
     text,
 )
 from study.report.results import Results
-from study.store.records import Epoch, Final, Run
-
-_PAUSE = 300
-"""Seconds in which no worker runs that count as a pause between two runs of the study."""
+from study.store.records import Epoch, Run
 
 
 def thinned(curve: Sequence[Epoch], most: int) -> list[Epoch]:
@@ -29,77 +31,95 @@ def thinned(curve: Sequence[Epoch], most: int) -> list[Epoch]:
     return [curve[index * (len(curve) - 1) // (most - 1)] for index in range(most)]
 
 
-def _whole(title: str, data: list[Spec]) -> Spec:
-    """An axis that counts."""
-    return axis(title, **({"dtick": 1} if max(max(t["x"]) for t in data) <= 12 else {}))
+def _count_axis(title: str, data: list[Spec]) -> Spec:
+    """An axis without ticks between whole numbers."""
+    if max(max(trace["x"]) for trace in data) <= 12:
+        return axis(title, dtick=1)
+    return axis(title)
 
 
 def _lines(data: list[Spec], x: Spec, y: str) -> Spec:
-    """One legend entry for an architecture, however many folds it has."""
-    firsts = {trace["name"]: trace for trace in reversed(data)}
-    data = [trace | {"showlegend": firsts[trace["name"]] is trace} for trace in data]
+    """A figure with one legend entry for an architecture, however many folds it has."""
+    named = set()
+    for trace in data:
+        trace["showlegend"] = trace["name"] not in named
+        named.add(trace["name"])
     return figure(data, x, axis(f"{y}, %"), 440, showlegend=True)
 
 
-def _progress(results: Results, styles: Styles, sensor: str, column: int) -> list[Spec]:
+def _progress(results: Results, styles: Styles, sensor: str, by_seconds: bool) -> list[Spec]:
     data = []
     for entry in results.trained_on(sensor):
         for cell in entry.cells:
             if steps := best_so_far(results.study.trials_of(cell)):
-                x, y = rounded([s[column] for s in steps], 3), rounded([100 * s[2] for s in steps])
+                trials, seconds, scores = np.array(steps).T
+                x, y = rounded(seconds if by_seconds else trials, 3), rounded(100 * scores)
                 name = entry.architecture
-                data.append(series(name, styles[name], x, y, "lines+markers"))
-                data[-1]["line"]["shape"] = "hv"
+                trace = series(name, styles[name], x, y, "lines+markers")
+                trace["line"]["shape"] = "hv"
+                data.append(trace)
     return data
 
 
-def by_trials(results: Results, styles: Styles, sensor: str) -> Spec | None:
-    data = _progress(results, styles, sensor, 0)
-    title = f"Validation {results.metric_name}"
-    return _lines(data, _whole("Trials finished", data), title) if data else None
+def by_trials(results: Results, styles: Styles, sensor: str) -> Drawn:
+    data = _progress(results, styles, sensor, by_seconds=False)
+    if not data:
+        return "No trial has completed on this sensor."
+    return _lines(data, _count_axis("Trials finished", data), f"Validation {results.metric_name}")
 
 
 def by_compute(results: Results, styles: Styles, sensor: str) -> Spec | None:
-    data = _progress(results, styles, sensor, 1)
-    spent = axis("Worker time spent, s", type="log", dtick="D2", minorloglabels="complete")
-    return _lines(data, spent, f"Validation {results.metric_name}") if data else None
+    data = _progress(results, styles, sensor, by_seconds=True)
+    seconds = [x for trace in data for x in trace["x"] if x > 0]
+    if not seconds:
+        return None
+    spent = log_axis("Worker time spent, s", min(seconds), max(seconds))
+    return _lines(data, spent, f"Validation {results.metric_name}")
 
 
-def _curve(name: str, style: Style, run: Run | None, field: str) -> list[Spec]:
-    points = [e for e in run.curve if getattr(e, field) is not None] if run else []
-    points = thinned(points, 200)
-    x, y = [e.epoch for e in points], rounded([100 * getattr(e, field) for e in points])
-    mode = "lines" if len(points) > 20 else "lines+markers"
-    return [series(name, style, x, y, mode)] if points else []
+def _curve(name: str, style: Style, run: Run, field: str) -> list[Spec]:
+    """The trace of one field of a run's epochs, or no trace if the run did not record it."""
+    epochs = thinned([epoch for epoch in run.curve if getattr(epoch, field) is not None], 200)
+    if not epochs:
+        return []
+    x = [epoch.epoch for epoch in epochs]
+    y = rounded([100 * getattr(epoch, field) for epoch in epochs])
+    return [series(name, style, x, y, "lines" if len(epochs) > 20 else "lines+markers")]
 
 
 def curves(results: Results, styles: Styles, sensor: str) -> Spec | None:
-    data = [
-        trace
-        for e in results.trained_on(sensor)
-        for cell in e.cells
-        for trace in _curve(e.base, styles[e.base], results.study.best(cell), "score")
-    ]
-    title = f"Validation {results.metric_name}"
-    return _lines(data, _whole("Epoch", data), title) if data else None
+    data = []
+    for entry in results.trained_on(sensor):
+        for cell in entry.cells:
+            if best := results.study.best(cell):
+                data += _curve(entry.base, styles[entry.base], best, "score")
+    if not data:
+        return None
+    return _lines(data, _count_axis("Epoch", data), f"Validation {results.metric_name}")
 
 
 def tested_curves(results: Results, styles: Styles, sensor: str) -> Spec | None:
-    data = [
-        trace
-        for e in results.trained_on(sensor)
-        for final in e.finals[:1]
-        for trace in _curve(e.base, styles[e.base], final, "test_score")
-    ]
-    return _lines(data, _whole("Epoch", data), f"Test {results.metric_name}") if data else None
-
-
-def importances(results: Results, styles: Styles, sensor: str, architecture: str) -> Spec | None:
-    cells = results.entry(sensor, architecture).cells
-    found = [shares for cell in cells if (shares := importance(results.study.trials_of(cell)))]
-    if not found:
+    data = []
+    for entry in results.trained_on(sensor):
+        if entry.finals:
+            data += _curve(entry.base, styles[entry.base], entry.finals[0], "test_score")
+    if not data:
         return None
-    shares = {n: sum(one.get(n, 0) for one in found) / len(found) for some in found for n in some}
+    return _lines(data, _count_axis("Epoch", data), f"Test {results.metric_name}")
+
+
+def importances(results: Results, styles: Styles, sensor: str, architecture: str) -> Drawn:
+    """The mean over the folds' searches. One in which no setting stands out counts as zero."""
+    searches = [results.study.trials_of(cell) for cell in results.entry(sensor, architecture).cells]
+    searches = [trials for trials in searches if enough_for_importance(trials)]
+    if not searches:
+        return f"This needs a search with at least {FEWEST_FOR_IMPORTANCE} scored trials."
+    shares: dict[str, float] = defaultdict(float)
+    for trials in searches:
+        for name, share in importance(trials).items():
+            shares[name] += share / len(searches)
+    if not shares:
+        return "No setting stands out: none explains the trials' ranks better than chance."
     names = sorted(shares, key=lambda name: shares[name])
     bars = {
         "type": "bar",
@@ -108,47 +128,5 @@ def importances(results: Results, styles: Styles, sensor: str, architecture: str
         "y": [text(name) for name in names],
         "marker": {"color": styles[architecture].colour},
     }
-    return figure([bars], axis("Variance explained, %"), named_axis(), 100 + 28 * len(names))
-
-
-def timeline(results: Results, styles: Styles) -> Spec | None:
-    study = results.study
-    runs: list[Run] = [run for run in (*study.trials, *study.finals) if run.started]
-    if not runs:
-        return None
-    architectures = {cell.key: cell.architecture for cell in results.manifest.cells}
-    lanes: dict[tuple[str, str], str] = {}
-    several = len({run.node for run in runs}) > 1
-    traces: dict[str, Spec] = {}
-    failed: dict[str, list[object]] = {"x": [], "y": []}
-    origin = reach = min(run.started for run in runs)
-    for run in sorted(runs, key=lambda run: run.started):
-        origin += run.started - reach if run.started - reach > _PAUSE else 0
-        reach = max(reach, run.finished)
-        worker = f"{text(run.node)}, " * several + f"worker {len(lanes) + 1}"
-        lane = lanes.setdefault((run.node, run.worker), worker)
-        name = architectures.get(run.cell, "")
-        name = name if name in styles else "probes and superseded"
-        if name not in traces:
-            style = styles.get(name, Style(GREY, "circle", "", "solid"))
-            traces[name] = series(name, style, [], [], "lines", hovertext=[])
-            traces[name]["line"] |= {"width": 14, "dash": "solid", "simplify": False}
-            traces[name]["meta"] = traces[name]["meta"] if name in styles else {}
-        kind = "final of trial" if isinstance(run, Final) else "trial"
-        hover = f"{text(name)}, {kind} {run.trial}: {run.status}"
-        traces[name]["x"] += [round(run.started - origin, 2), round(run.finished - origin, 2), None]
-        traces[name]["y"] += [lane, lane, None]
-        traces[name]["hovertext"] += [hover, hover, ""]
-        if run.status == "failed":
-            failed["x"].append(round(run.finished - origin, 2))
-            failed["y"].append(lane)
-    marker = {"symbol": "x", "color": "black", "size": 9, "line": {"color": "white", "width": 1}}
-    crosses = {"type": "scatter", "mode": "markers", "name": "failed", "marker": marker, **failed}
-    order: Spec = {"categoryorder": "array", "categoryarray": list(lanes.values())}
-    return figure(
-        [*traces.values(), *[crosses] * bool(failed["x"])],
-        axis("Seconds, without pauses"),
-        named_axis(range=[len(lanes) - 0.5, -0.5], **order),
-        260 + 22 * len(lanes),
-        showlegend=True,
-    )
+    explained = axis("Variance explained, %", range=[0, 100])
+    return figure([bars], explained, named_axis(), 100 + 28 * len(names))

@@ -1,5 +1,6 @@
 """Figures of the data and its split."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -14,6 +15,7 @@ from study.report.charts.spec import (
     axis,
     figure,
     guide,
+    recording_name,
     rounded,
     text,
 )
@@ -25,27 +27,32 @@ from study.store.records import FLAGS, Recording
 MOST_ROWS = 24
 MOST_RECORDINGS = 48
 POINTS = 600
-_PARTS = {"train": "#0077BB", "validation": "#EE7733"}
+MOST_BARS = 20_000
+_PART_COLOURS = {"train": "#0077BB", "validation": "#EE7733", "held-out": INK}
+_CONDITION_COLOURS = ("#44AA99", "#AA4499", "#DDCC77")
+_FAULT_COLOURS = ("#0077BB", "#EE7733", "#AA4499")
 
 Curve = tuple[np.ndarray, np.ndarray]
 
 
 def _excerpts(results: Results, sensor: str) -> list[tuple[Recording, np.ndarray]]:
+    """The stored excerpts that the sensor reads, healthy ones first."""
     if not (results.study.path / EXCERPTS).exists():
         return []
-    recordings = results.manifest.data.recordings
-    found = [(recordings[i], signal) for i, signal in results.study.excerpts().items()]
-    own = [
-        (r, s) for r, s in found if sensor in (POOLED, r.sensor) or r.sensor in sensor.split("+")
-    ]
-    own.sort(key=lambda pair: (pair[0].sensor, pair[0].fault != "normal", pair[0].fault or ""))
-    return [(r, s.astype(float)) for r, s in own if len(s) > 2][:MOST_ROWS]
+    excerpts = []
+    for index, signal in results.study.excerpts().items():
+        recording = results.manifest.data.recordings[index]
+        is_read = sensor in (POOLED, recording.sensor) or recording.sensor in sensor.split("+")
+        if is_read and len(signal) > 2:
+            excerpts.append((recording, signal.astype(float)))
+    excerpts.sort(key=lambda pair: (pair[0].sensor, pair[0].fault != "normal", pair[0].fault or ""))
+    return excerpts[:MOST_ROWS]
 
 
 def _peaks(curve: Curve, highest: float) -> Curve:
     """At most `POINTS` points up to a frequency, each the highest of its stretch."""
     x, y = (values[curve[0] <= highest] for values in curve)
-    starts = np.arange(0, len(x), -(-len(x) // POINTS))
+    starts = np.arange(0, len(x), math.ceil(len(x) / POINTS))
     return x[starts], np.maximum.reduceat(y, starts)
 
 
@@ -58,7 +65,10 @@ def _stack(
     for row, (recording, signal) in enumerate(excerpts):
         x, y = draw(signal)
         y = 0.85 * ((y - y.min()) / (np.ptp(y) or 1) - 0.5) - row
-        names.append(text(recording.label + f" {recording.sensor}" * (recording.sensor != sensor)))
+        name = recording.label
+        if recording.sensor != sensor:
+            name += f" {recording.sensor}"
+        names.append(text(name))
         line = {"color": INK, "width": 0.8, "dash": "solid"}
         trace = guide("", rounded(x), rounded(y), line=line, showlegend=False)
         data.append(trace | {"name": names[-1], "hoverinfo": "x+name"})
@@ -92,59 +102,65 @@ def envelopes(results: Results, styles: Styles, sensor: str) -> Spec | None:
         results, sensor, "Frequency, Hz", lambda s: _peaks(envelope_spectrum(s, rate), highest)
     )
     if spec and any(defects):
-        marks = []
-        for fault, colour, dash in zip(
-            FLAGS, ("#0077BB", "#EE7733", "#AA4499"), DASHES, strict=True
-        ):
-            at = [(k * d[fault], row) for row, d in enumerate(defects) if d for k in (1, 2)]
-            x = rounded([(hz, hz, np.nan) for hz, _ in at])
-            y = rounded([(-row - 0.5, 0.5 - row, np.nan) for _, row in at])
-            line = {"color": colour, "dash": dash, "width": 1.5}
-            flat = ([value for three in values for value in three] for values in (x, y))
-            marks.append(guide(fault, *flat, line=line, opacity=0.7))
-        spec["data"] = marks + spec["data"]
+        spec["data"] = _defect_marks(defects) + spec["data"]
         legend = {"orientation": "h", "y": 1, "yanchor": "bottom"}
         spec["layout"] |= {"showlegend": True, "legend": legend}
     return spec
 
 
+def _defect_marks(defects: list[dict[str, float]]) -> list[Spec]:
+    """For each fault, a line across every row at its frequency and at the double of that."""
+    marks = []
+    for fault, colour, dash in zip(FLAGS, _FAULT_COLOURS, DASHES, strict=True):
+        x: list[float] = []
+        y: list[float] = []
+        for row, frequencies in enumerate(defects):
+            if frequencies:
+                for hz in (frequencies[fault], 2 * frequencies[fault]):
+                    x += [hz, hz, np.nan]
+                    y += [-row - 0.5, 0.5 - row, np.nan]
+        line = {"color": colour, "dash": dash, "width": 1.5}
+        marks.append(guide(fault, rounded(x), rounded(y), line=line, opacity=0.7))
+    return marks
+
+
+def _part_colour(part: str, index: int) -> str:
+    if part.startswith("load"):
+        return _CONDITION_COLOURS[index % len(_CONDITION_COLOURS)]
+    return _PART_COLOURS.get(part, GREY)
+
+
 def split(results: Results, styles: Styles, sensor: str) -> Spec | None:
     """Where the parts of the sensor's first split lie in the recordings."""
-    first = next((o for o in results.manifest.audit if o.sensor == sensor), None)
+    first = next((overlap for overlap in results.manifest.audit if overlap.sensor == sensor), None)
     if first is None or not (results.study.path / SPLITS).exists():
         return None
     spans = results.study.spans(sensor, first.fold, first.split)
     # These two lie on top of others. The audit's table counts them.
     spans = {part: rows for part, rows in spans.items() if part not in ("tuning", "final train")}
-    used = list(dict.fromkeys(int(i) for rows in spans.values() for i in rows[:, 0]))
+    used = list(dict.fromkeys(int(index) for rows in spans.values() for index in rows[:, 0]))
     if not used:
         return None
-    shown = used[:: -(-len(used) // MOST_RECORDINGS)]
+    shown = used[:: math.ceil(len(used) / MOST_RECORDINGS)]
     info = results.manifest.data
-    colours = _PARTS | {"held-out": INK}
-    spare = ("#44AA99", "#AA4499", "#DDCC77")
     data = []
     for index, (part, rows) in enumerate(spans.items()):
         rows = rows[np.isin(rows[:, 0], shown)]
-        rows = rows[:: 1 + len(rows) // 20_000]
-        colour = colours.get(part, spare[index % len(spare)] if part.startswith("load") else GREY)
+        recordings, starts, ends = rows[:: 1 + len(rows) // MOST_BARS].T
         data.append(
             {
                 "type": "bar",
                 "orientation": "h",
                 "name": text(part),
-                "y": [shown.index(i) for i in rows[:, 0]],
-                "base": rounded(rows[:, 1] / info.sample_rate, 3),
-                "x": rounded((rows[:, 2] - rows[:, 1]) / info.sample_rate, 3),
+                "y": [shown.index(recording) for recording in recordings],
+                "base": rounded(starts / info.sample_rate, 3),
+                "x": rounded((ends - starts) / info.sample_rate, 3),
                 "width": 0.7,
                 "hoverinfo": "name",
-                "marker": {"color": colour, "line": {"width": 0}},
+                "marker": {"color": _part_colour(part, index), "line": {"width": 0}},
             }
         )
-    names = [
-        text(f"{r.name[-18:]}{f' {r.sensor}' * (r.sensor != sensor)}: {r.label[-18:]}")
-        for r in (info.recordings[i] for i in shown)
-    ]
+    names = [text(recording_name(info.recordings[index], sensor)) for index in shown]
     ticks = axis(tickvals=list(range(len(shown))), ticktext=names, showgrid=False)
     ticks |= {"range": [len(shown) - 0.5, -0.5], "tickfont": {"size": 10}}
     height = 150 + 13 * len(shown)

@@ -7,6 +7,7 @@ The page narrows a figure to the selected architectures by these marks:
 """
 
 import html
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +15,15 @@ from typing import Any
 import numpy as np
 
 from study.analysis.entries import ADAPTED
+from study.report.privacy import without_paths
+from study.report.words import amount
+from study.store.records import Recording
 
 Spec = dict[str, Any]
+"""A Plotly figure, or a part of one."""
+
+Drawn = Spec | str | None
+"""A figure, or the reason why there is none, or `None` where the figure does not apply."""
 
 # After Paul Tol's schemes. No 13 colours all look distinct to colour-blind readers, so a name also
 # has a marker and a dash pattern, and this order never gives two close colours the same of either.
@@ -47,17 +55,31 @@ def styles_for(names: Iterable[str]) -> Styles:
     bases = list(dict.fromkeys(name.removesuffix(ADAPTED) for name in names))
     found = {}
     for name in names:
-        index, twin = bases.index(name.removesuffix(ADAPTED)), name.endswith(ADAPTED)
+        index = bases.index(name.removesuffix(ADAPTED))
         symbol, glyphs = list(SYMBOLS.items())[index % len(SYMBOLS)]
-        dash = "dashdot" if twin else DASHES[index % len(DASHES)]
         colour = COLOURS[index % len(COLOURS)]
-        found[name] = Style(colour, symbol + "-open" * twin, glyphs[twin], dash)
+        if name.endswith(ADAPTED):
+            found[name] = Style(colour, f"{symbol}-open", glyphs[1], "dashdot")
+        else:
+            found[name] = Style(colour, symbol, glyphs[0], DASHES[index % len(DASHES)])
     return found
 
 
 def text(value: object) -> str:
     """Plotly reads tags in any string, and Python's Plotly reads TeX between dollars."""
     return html.escape(str(value), quote=False).replace("$", "&#36;")
+
+
+def recording_name(recording: Recording, sensor: str, longest: int = 18) -> str:
+    """A recording and its label in a few characters, with its sensor if that is not `sensor`."""
+
+    def tail(name: str) -> str:
+        return name if len(name) <= longest else f"…{name[1 - longest :]}"
+
+    name = tail(without_paths(recording.name))
+    if recording.sensor != sensor:
+        name += f" {recording.sensor}"
+    return f"{name}: {tail(recording.label)}"
 
 
 def rounded(values: Any, digits: int = 2) -> list[Any]:
@@ -83,6 +105,23 @@ def named_axis(title: str = "", **more: Any) -> Spec:
     return axis(title, type="category", dtick=1, **more)
 
 
+def log_axis(title: str, lowest: float, highest: float) -> Spec:
+    """A logarithmic axis of at least half a decade, so that round numbers fall on it."""
+    low, high = math.log10(lowest), math.log10(highest)
+    padding = max(0.08 * (high - low), (0.5 - (high - low)) / 2)
+    low, high = low - padding, high + padding
+    if high - low > 2.5:
+        multiples = [1.0]
+    elif high - low > 1:
+        multiples = [1, 2, 5]
+    else:
+        multiples = [1, 1.5, 2, 3, 5, 7]
+    exponents = range(math.floor(low), math.ceil(high) + 1)
+    ticks = [multiple * 10.0**exponent for exponent in exponents for multiple in multiples]
+    labels = [amount(tick) for tick in ticks]
+    return axis(title, type="log", range=[low, high], tickvals=ticks, ticktext=labels)
+
+
 def score_axis(title: str, values: Sequence[float], data: Sequence[Spec] = ()) -> Spec:
     """It fits the scores and up to five points of their error bars. Longer bars run off."""
     bars = (trace[key]["arrayminus"] for trace in data for key in trace if key.startswith("error_"))
@@ -95,6 +134,9 @@ def score_axis(title: str, values: Sequence[float], data: Sequence[Spec] = ()) -
 
 def series(name: str, style: Style, x: Any, y: Any, mode: str, **more: Any) -> Spec:
     """A trace that belongs to one architecture."""
+    if "hovertext" in more:
+        more["hoverinfo"] = "text"
+    size = 7 if mode == "lines+markers" else 11
     return {
         "type": "scatter",
         "name": text(name),
@@ -103,9 +145,8 @@ def series(name: str, style: Style, x: Any, y: Any, mode: str, **more: Any) -> S
         "x": x,
         "y": y,
         "mode": mode,
-        "marker": {"color": style.colour, "symbol": style.symbol, "size": 7 if "+" in mode else 11},
+        "marker": {"color": style.colour, "symbol": style.symbol, "size": size},
         "line": {"color": style.colour, "dash": style.dash, "width": 1.8},
-        **({"hoverinfo": "text"} if "hovertext" in more else {}),
         **more,
     }
 
@@ -119,16 +160,19 @@ def guide(name: str, x: Any, y: Any, **more: Any) -> Spec:
 
 def error_bars(rows: Sequence[dict[str, Any]], columns: Sequence[str], style: Style) -> Spec:
     """Each row's interval on its column, in points."""
-    pairs = list(zip(rows, columns, strict=True))
-    low, high = (
-        rounded(
-            [100 * abs(row.get(f"{column}_{end}", np.nan) - row[column]) for row, column in pairs]
-        )
-        for end in ("low", "high")
-    )
+    below, above = [], []
+    for row, column in zip(rows, columns, strict=True):
+        below.append(100 * abs(row[column] - row.get(f"{column}_low", np.nan)))
+        above.append(100 * abs(row.get(f"{column}_high", np.nan) - row[column]))
     red, green, blue = bytes.fromhex(style.colour[1:])
     colour = f"rgba({red},{green},{blue},0.25)"
-    return {"array": high, "arrayminus": low, "color": colour, "thickness": 1.2, "width": 0}
+    return {
+        "array": rounded(above),
+        "arrayminus": rounded(below),
+        "color": colour,
+        "thickness": 1.2,
+        "width": 0,
+    }
 
 
 def heat_map(rows: Sequence[str], columns: Sequence[str], z: Any, **more: Any) -> Spec:
@@ -164,12 +208,14 @@ def figure(data: list[Spec], x: Spec, y: Spec, height: int = 400, **more: Any) -
     return {"data": data, "layout": layout | more}
 
 
-def grid(trace: Spec, x: str = "", y: str = "", cell: int = 35) -> Spec:
+def grid(
+    trace: Spec, x: str = "", y: str = "", cell_width: int = 35, cell_height: int = 27
+) -> Spec:
     """A heat map's figure. Where its cells would get too narrow to read, the page scrolls it."""
     return figure(
         [trace],
         named_axis(x, showgrid=False),
         named_axis(y, showgrid=False, autorange="reversed"),
-        130 + 27 * len(trace["y"]),
-        meta={"width": 106 + cell * len(trace["x"])},
+        130 + cell_height * len(trace["y"]),
+        meta={"width": 106 + cell_width * len(trace["x"])},
     )

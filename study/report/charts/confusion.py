@@ -1,0 +1,153 @@
+"""Figures of what one architecture gets wrong, and of what it sees."""
+
+import numpy as np
+
+from study.analysis.embedding import tsne
+from study.analysis.entries import Entry
+from study.analysis.metrics import decisions
+from study.analysis.scoring import read_predictions
+from study.report.charts.spec import (
+    Drawn,
+    Spec,
+    Styles,
+    axis,
+    figure,
+    grid,
+    heat_map,
+    recording_name,
+    rounded,
+    series,
+    styles_for,
+    text,
+)
+from study.report.results import Results
+from study.store.folder import Predictions
+
+WORST = 15
+POINTS = 160
+MOST_LABELS = 50
+FEWEST_POINTS = 4
+
+
+def _labels(results: Results) -> list[str]:
+    if results.settings.labels == "flags":
+        return [*results.manifest.labels, "none"]
+    return list(results.manifest.labels)
+
+
+def _why_untested(entry: Entry) -> str:
+    if entry.finals:
+        return "This architecture was not tested on this suite."
+    return f"This architecture has no test score ({entry.status})."
+
+
+def _share(share: float) -> str:
+    """A percentage in few characters, which reads 0 or 100 only if it is."""
+    if 0 < share < 0.5:
+        return "<1"
+    if 99.5 <= share < 100 - 1e-9:
+        return ">99"
+    return f"{share:.0f}"
+
+
+def matrix(results: Results, styles: Styles, sensor: str, architecture: str, score: str) -> Drawn:
+    entry, labels = results.entry(sensor, architecture), _labels(results)
+    if score not in entry.confusion:
+        return _why_untested(entry)
+    if len(labels) > MOST_LABELS:
+        return f"The matrix is left out above {MOST_LABELS} labels."
+    counts = entry.confusion[score]
+    tested = np.flatnonzero(counts[:, -1])
+    shares = 100 * entry.confusion_shares[score][tested]
+    cells, hovers = [], []
+    for true, row_of_shares in zip(tested, shares, strict=True):
+        *row_of_counts, total = counts[true]
+        cells.append(list(map(_cell, row_of_shares, row_of_counts)))
+        hovers.append(
+            [
+                text(f"{labels[true]} taken for {label}: {count:,.0f} of {total:,.0f} windows")
+                for label, count in zip(labels, row_of_counts, strict=True)
+            ]
+        )
+    rows = [labels[true] for true in tested]
+    trace = heat_map(rows, labels, rounded(shares), text=cells, hovertext=hovers, zmin=0, zmax=100)
+    return grid(trace, "Predicted", "True", cell_width=42, cell_height=34)
+
+
+def _cell(share: float, count: float) -> str:
+    return f"<b>{text(_share(share))}%</b><br>{count:,.0f}" if count else ""
+
+
+def recordings(
+    results: Results, styles: Styles, sensor: str, architecture: str, score: str
+) -> Drawn:
+    entry = results.entry(sensor, architecture)
+    if score not in entry.errors:
+        return _why_untested(entry)
+    wrong, windows = entry.errors[score]
+    if not wrong.any():
+        return f"All {windows.sum():,.0f} test windows were classified correctly."
+    rates = 100 * wrong / np.maximum(windows, 1)
+    worst = [index for index in np.argsort(-rates, kind="stable")[:WORST] if wrong[index]]
+    names, hovers = [], []
+    for index in worst:
+        recording = results.manifest.data.recordings[index]
+        name = recording_name(recording, sensor)
+        if recording.condition is not None:
+            name += f", load {recording.condition}"
+        if recording.remarks:
+            name += " †"
+        names.append(text(name))
+        count = f"{wrong[index]:.0f} of {windows[index]:.0f} windows"
+        hovers.append("<br>".join([count, *map(text, recording.remarks)]))
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": rounded(rates[worst]),
+        "y": list(range(len(worst))),
+        "hoverinfo": "text",
+        "hovertext": hovers,
+        "marker": {"color": styles[architecture].colour},
+    }
+    ticks = axis(tickvals=bars["y"], ticktext=names, autorange="reversed", showgrid=False)
+    return figure([bars], axis("Windows wrong, %"), ticks, 100 + 21 * len(worst))
+
+
+def _with_features(results: Results, entry: Entry) -> Predictions | None:
+    """One final of a cell has features. Of several splits, it need not be the first by name."""
+    for final in entry.finals:
+        if final.cell == entry.cells[0].key and final.repeat == 0 and final.suites:
+            predictions = read_predictions(results.study, final)[final.suites[0].name]
+            if predictions.features is not None:
+                return predictions
+    return None
+
+
+def embedding(results: Results, styles: Styles, sensor: str, architecture: str) -> Drawn:
+    entry = results.entry(sensor, architecture)
+    if not entry.finals:
+        return _why_untested(entry)
+    if entry.target_data:
+        return f"Features are stored only before adaptation: see {entry.base}."
+    seen = _with_features(results, entry)
+    if seen is None or seen.features is None:
+        return "No features are stored for this architecture."
+    if len(seen.features) < FEWEST_POINTS:
+        return f"This needs at least {FEWEST_POINTS} test windows."
+    windows = np.arange(len(seen.features)) if seen.feature_rows is None else seen.feature_rows
+    sample = np.random.default_rng(0).permutation(len(windows))[:POINTS]
+    points, windows = tsne(seen.features[sample]), windows[sample]
+    actual = decisions(seen.target, seen.probabilities)[0][windows]
+    labels = np.where(actual.any(1), actual.argmax(1), actual.shape[1])
+    sources = results.manifest.data.recordings
+    data: list[Spec] = []
+    for index, (name, style) in enumerate(styles_for(_labels(results)).items()):
+        of_label = labels == index
+        if of_label.any():
+            hover = [text(f"{name}: {sources[i].name}") for i in seen.recording[windows[of_label]]]
+            x, y = rounded(points[of_label].T)
+            trace = series(name, style, x, y, "markers", hovertext=hover)
+            trace["marker"] |= {"size": 7, "opacity": 0.8}
+            data.append(trace | {"meta": {}})
+    bare = axis(showticklabels=False, showgrid=False)
+    return figure(data, bare, bare, 420, showlegend=True, margin=dict.fromkeys("lrtb", 16))

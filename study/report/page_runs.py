@@ -1,0 +1,123 @@
+"""What the page shows of single trials and finals, and of the run as a whole."""
+
+import json
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from study.analysis.entries import Entry, trials_of
+from study.analysis.trials import cause
+from study.report.charts.search import thinned
+from study.report.privacy import Anonymiser, on_all_text
+from study.report.results import Results
+from study.store.files import digest
+from study.store.records import Cell, Run, Trial
+
+CURVE_POINTS = 25
+MOST_CHARACTERS = 4000
+"""How much of the end of a traceback or a log is shown."""
+
+
+@dataclass(frozen=True)
+class Failure:
+    """The trials, or the finals, of one cell that failed for one cause."""
+
+    slot: str
+    kind: str
+    cause: str
+    trials: list[int]
+    traceback: str
+    log: str
+    """The traceback and the log are those of the first of them."""
+
+    @property
+    def key(self) -> str:
+        """A name that stays the same when the page is rebuilt with more results."""
+        return f"failure-{digest([self.slot, self.kind, self.cause])}"
+
+
+@dataclass(frozen=True)
+class RunSection:
+    """The page's free text about a run, without paths and host names."""
+
+    failures: list[Failure]
+    hardware: list[str]
+    settings: str
+
+
+def run_section(results: Results) -> RunSection:
+    anonymiser = Anonymiser(results.study)
+    settings = on_all_text(results.settings.model_dump(mode="json"), anonymiser.text)
+    return RunSection(
+        failures=_failures(results, anonymiser),
+        hardware=[anonymiser.text(line) for line in results.manifest.hardware],
+        settings=json.dumps(settings, indent=2, ensure_ascii=False),
+    )
+
+
+def _failures(results: Results, anonymiser: Anonymiser) -> list[Failure]:
+    groups: dict[tuple[str, str, str], list[Run]] = {}
+    for cell in results.manifest.cells:
+        for run in (*results.study.trials_of(cell), *results.study.finals_of(cell)):
+            if run.status == "failed":
+                kind = "trial" if isinstance(run, Trial) else "final"
+                groups.setdefault((cell.slot, kind, anonymiser.text(cause(run))), []).append(run)
+    return [
+        Failure(
+            slot=slot,
+            kind=kind,
+            cause=reason,
+            trials=[run.trial for run in runs],
+            traceback=anonymiser.text(runs[0].error or reason)[-MOST_CHARACTERS:],
+            log=anonymiser.text(runs[0].log or "")[-MOST_CHARACTERS:],
+        )
+        for (slot, kind, reason), runs in groups.items()
+    ]
+
+
+def best_trials(results: Results, entry: Entry) -> list[tuple[Cell, Trial]]:
+    return [(cell, trial) for cell in entry.cells if (trial := results.study.best(cell))]
+
+
+def entry_data(results: Results, entry: Entry) -> dict[str, Any]:
+    """An entry with its trials, for the page's scripts. An adapted twin has none of its own."""
+    identity = {"sensor": entry.sensor, "architecture": entry.architecture, "base": entry.base}
+    if entry.target_data:
+        return identity
+    trials = trials_of(results.study, entry)
+    folds = {cell.key: cell.fold for cell in entry.cells}
+    best = {trial.trial for _, trial in best_trials(results, entry)}
+    names = list(dict.fromkeys(name for trial in trials for name in trial.settings))
+    space = entry.cells[0].space
+    return identity | {
+        "settings": [{"name": name, "log": bool(space.get(name, {}).get("log"))} for name in names],
+        "trials": [
+            _trial_data(trial, names) | {"fold": folds[trial.cell], "best": trial.trial in best}
+            for trial in trials
+        ],
+    }
+
+
+def _trial_data(trial: Trial, setting_names: list[str]) -> dict[str, Any]:
+    failed = trial.status == "failed"
+    return {
+        "trial": trial.trial,
+        "status": "diverged" if trial.diverged else trial.status,
+        "failed": failed,
+        "score": None if failed else _rounded(trial.score, scale=100),
+        "objective": None if failed else _rounded(trial.objective, digits=8),
+        "epochs": trial.epochs,
+        "seconds": _rounded(trial.seconds),
+        "values": [_rounded(trial.settings.get(name)) for name in setting_names],
+        "curve": [
+            (epoch.epoch, _rounded(epoch.score, scale=100))
+            for epoch in thinned(trial.curve, CURVE_POINTS)
+        ],
+    }
+
+
+def _rounded(value: Any, scale: float = 1, digits: int = 4) -> Any:
+    """A float rounded for the page, `None` if it is not finite, and anything else as it is."""
+    if not isinstance(value, float):
+        return value
+    return float(f"{value * scale:.{digits}g}") if math.isfinite(value) else None
