@@ -6,27 +6,7 @@ import pytest
 from study.report.build import analysed, write_combined, write_report
 from study.report.charts.catalogue import CHARTS
 from tests.analysis.studies import SKILLS, make_study
-
-
-def names(page):
-    return page.locator("#ranked tr:visible th a").all_text_contents()
-
-
-def plotted(page, chart, expression):
-    """Scroll to a figure, and read something from what Plotly drew."""
-    card = page.locator(f"[data-chart={chart}]")
-    card.evaluate("card => card.scrollIntoView()")
-    card.locator(".main-svg").first.wait_for()
-    page.evaluate("() => new Promise(done => requestAnimationFrame(() => setTimeout(done, 50)))")
-    return card.locator(".plot").evaluate(f"({{ data, layout }}) => {expression}")
-
-
-def draw_everything(page):
-    charts = "[data-chart]:has(.plot:not([hidden]))"
-    drawn = page.eval_on_selector_all(charts, "cards => cards.map(card => card.dataset.chart)")
-    for chart in drawn:
-        assert plotted(page, chart, "data.length")
-    return set(drawn)
+from tests.report.reading import draw_everything, names, plotted
 
 
 def board(study):
