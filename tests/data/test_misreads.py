@@ -88,6 +88,27 @@ def test_times_must_run_on(table, tmp_path, times, cause):
     refused(tmp_path / "a.mat", cause)
 
 
+def test_dates_with_times_must_run_on_too(table, tmp_path):
+    def files(milliseconds):
+        stamps = pd.Timestamp("2024-01-31 23:59:59.9") + pd.to_timedelta(milliseconds, "ms")
+        pd.DataFrame({"timestamp": stamps, "a": A}).to_parquet(tmp_path / "signal.parquet")
+        return table(["timestamp,a"], stamps, A), tmp_path / "signal.parquet"
+
+    rows = np.arange(COUNT)
+    for path in files(rows):
+        assert_is_a(path)
+        assert read_signal(path).sample_rate == 1000
+    for path in files(rows // 200 * 1000):
+        assert_is_a(path)
+    for path in files(rows + 5000 * (rows >= 400)):
+        refused(path, "jumps at sample 401")
+
+
+def test_stray_quotation_marks_swallow_no_rows(table):
+    notes = ['"' if row in (100, 300) else "ok" for row in range(COUNT)]
+    refused(table(["a,note"], A, notes), "quotation mark")
+
+
 def test_times_without_a_heading_must_run_on_too(table):
     refused(table([], np.tile(TIME[:300], 2), A), "restarts", "2")
     refused(table([], TIME[::-1], A), "runs backward", "2")

@@ -23,6 +23,7 @@ from tests.data.records import noise
         ("all/rig_IR2_900.mat all/rig_IR2_1200.mat all/rig_N_900.mat", ["IR2", "IR2", "N"]),
         ("good1.csv.gz good2.csv.gz IR007.csv.gz", ["good", "good", "IR007"]),
         ("inner/run1.wav inner/run2.wav", ["inner", "inner"]),
+        ("a_1.mat b_1.mat field/c_1.mat", ["a", "b", "c"]),
         ("1.csv 2.csv", ["", ""]),
     ],
 )

@@ -1,6 +1,7 @@
 """Time columns: telling them from signals, checking them, and the sample rate that they state."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +11,7 @@ LOWEST_RATE = 100
 HEAD = 4096
 """The values from which a series is judged to be an axis."""
 
-_TIME_WORDS = re.compile(r"t|times?|timestamps?|seconds?|secs?|zeit|temps|xvalue")
+_TIME_WORDS = re.compile(r"t|times?|timestamps?|datetime|seconds?|secs?|zeit|temps|xvalue")
 _FILLERS = re.compile(r"in|stamps?|axis|vec(tor)?|data|values?|rel(ative)?|abs(olute)?|elapsed")
 _FREQUENCY_WORDS = re.compile(r"freq[a-z]*|k?hz|cpm|orders?")
 _SECONDS = {
@@ -30,6 +31,18 @@ def seconds_in(unit: str) -> float | None:
         if re.fullmatch(spellings, unit.strip(" .").lower()):
             return seconds
     return None
+
+
+def seconds_of(stamps: Any) -> np.ndarray:
+    """A pandas column of dates with times as seconds since 2000, or NaN where a cell is none."""
+    import pandas as pd
+
+    moments = pd.to_datetime(stamps, format="ISO8601", errors="coerce", utc=True)
+    return (moments - pd.Timestamp("2000-01-01", tz="UTC")).dt.total_seconds().to_numpy(float)
+
+
+def names_time(name: str) -> bool:
+    return any(map(_TIME_WORDS.fullmatch, _words(name)))
 
 
 def names_frequency(name: str) -> bool:
@@ -53,7 +66,7 @@ def is_axis(series: Series) -> bool:
 
 def is_clock(series: Series) -> bool:
     """Whether the series is a column of times, even if they restart or run backward."""
-    is_named = any(map(_TIME_WORDS.fullmatch, _words(series.name)))
+    is_named = names_time(series.name)
     is_first = series.position == 1 or series.name == "1" or series.name.endswith("[1]")
     if not is_named and not (is_first and _is_nameless(series) and _is_fractional(series)):
         return False

@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from study.signals.readers import labview
-from study.signals.readers.clock import is_axis
+from study.signals.readers.clock import is_axis, is_clock, seconds_of
 from study.signals.readers.layout import BLANKS, GAPS, Layout, layout_of
 from study.signals.readers.margins import (
     Columns,
@@ -60,7 +60,10 @@ def table(file: IO[str], continuous: bool, separator: str | None = None) -> Iter
     if not any(is_axis(Series("", values)) for values in columns.values()):
         _refuse_gaps(file, empty_lines, layout, rows=max(map(len, columns.values())))
     for index, values in columns.items():
-        yield Series(layout.columns[index] or str(index + 1), values, position=index + 1)
+        if index in layout.columns:
+            yield Series(layout.columns[index] or str(index + 1), values, position=index + 1)
+        elif is_clock(stamps := Series(layout.stamp_columns[index], values, position=index + 1)):
+            yield stamps
     for index, name in layout.empty_columns.items():
         yield flawed(name, f"has no samples in column '{name}', which starts empty.", index + 1)
     yield from settings_in(lines[: layout.start])
@@ -91,8 +94,9 @@ def _chunks(file: IO[str], layout: Layout) -> Iterator[Any]:
     file.seek(0)
     for _ in range(layout.start):
         file.readline()
+    count = 0
     try:
-        yield from pd.read_csv(
+        for chunk in pd.read_csv(
             file,
             sep=r"\s+" if layout.separator == BLANKS else layout.separator,
             decimal=layout.decimal,
@@ -105,11 +109,15 @@ def _chunks(file: IO[str], layout: Layout) -> Iterator[Any]:
             na_values=[""],
             low_memory=False,
             chunksize=max(CELLS // (layout.width + 1), 1),
-        )
+        ):
+            count += len(chunk)
+            yield chunk
     except pd.errors.ParserError as error:
         if found := re.search(r"fields in line (\d+)", str(error)):
             raise _unlike(f"line {layout.start + int(found[1])} (too many cells)") from error
         raise
+    if count < expected:
+        raise Unreadable("has a quotation mark that joins several lines into one. Delete it.")
 
 
 def _unlike(place: str) -> Unreadable:
@@ -120,9 +128,10 @@ def _unlike(place: str) -> Unreadable:
 
 
 def _columns(file: IO[str], layout: Layout) -> tuple[Columns, np.ndarray]:
-    """The numeric columns, and the numbers of the empty lines among their rows."""
-    parts: dict[int, list[np.ndarray]] = {index: [] for index in layout.columns}
-    ends = dict.fromkeys(layout.columns, 0)
+    """The columns of numbers and of dates, and the numbers of the empty lines among their rows."""
+    indices = sorted([*layout.columns, *layout.stamp_columns])
+    parts: dict[int, list[np.ndarray]] = {index: [] for index in indices}
+    ends = dict.fromkeys(indices, 0)
     empty_lines = []
     count, first_line, last_filled_line = 0, layout.start + 1, 0
     for chunk in _chunks(file, layout):
@@ -138,13 +147,16 @@ def _columns(file: IO[str], layout: Layout) -> tuple[Columns, np.ndarray]:
             parts[index].append(_compact(values[filled, column]))
             if len(present := np.flatnonzero(~empty[filled, column])):
                 ends[index] = count + present[-1] + 1
+        for index in layout.stamp_columns:
+            parts[index].append(seconds_of(chunk[index][filled]))
+            ends[index] += int(filled.sum())
         if filled.any():
             last_filled_line = first_line + int(np.flatnonzero(filled)[-1])
         empty_lines.append(first_line + np.flatnonzero(~filled))
         count += filled.sum()
         first_line += len(chunk)
     # Columns of a spreadsheet may differ in length.
-    columns = {index: np.concatenate(parts.pop(index))[: ends[index]] for index in layout.columns}
+    columns = {index: np.concatenate(parts.pop(index))[: ends[index]] for index in indices}
     lines = np.concatenate(empty_lines)
     return columns, lines[lines < last_filled_line]
 

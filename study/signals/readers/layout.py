@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import groupby
 
+from study.signals.readers.clock import names_time
 from study.signals.readers.series import LONG, Unreadable, check_not_interleaved, is_remark
 
 BLANKS = " "
@@ -39,6 +40,8 @@ class Layout:
     """The name of each numeric column, by position; empty where it has none."""
     empty_columns: dict[int, str]
     """The columns that have a heading, and nothing below it near the start of the file."""
+    stamp_columns: dict[int, str]
+    """The time columns that hold dates with times, such as `2024-01-31 12:00:00.001`."""
     starts_with_text: bool
     """Whether the rows of numbers have a word in their first cell."""
 
@@ -128,6 +131,7 @@ def layout_of(lines: list[str], separator: str | None = None) -> Layout:
         width=width,
         columns={index: names[index] for index in sorted(numeric)},
         empty_columns=_without_remarks(empty_columns, body_kinds),
+        stamp_columns=_stamp_columns(rows[kinds.index(usual)], names),
         starts_with_text=usual[0] == "t",
     )
 
@@ -203,6 +207,14 @@ def _check_text_columns(rows: list[list[str]], usual: str, names: list[str]) -> 
             )
         if kind == "t":
             check_not_interleaved(name, [cell if _kind(cell) == "t" else "" for cell in cells])
+
+
+def _stamp_columns(row: list[str], names: list[str]) -> dict[int, str]:
+    return {
+        index: name
+        for index, (name, cell) in enumerate(zip(names, row, strict=False))
+        if names_time(name) and re.match(r"\d{4}-\d\d-\d\d[ T]\d", cell)
+    }
 
 
 def _without_remarks(columns: dict[int, str], kinds: list[str]) -> dict[int, str]:

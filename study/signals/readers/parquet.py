@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from study.signals.readers.clock import is_clock, seconds_of
 from study.signals.readers.series import (
     LONG,
     Series,
@@ -29,6 +30,10 @@ def read(path: Path, stack: ExitStack, continuous: bool) -> Iterator[Series]:
             continue
         if types.is_floating(field.type) or types.is_integer(field.type):
             found.append(Series(field.name, _Column(file, field.name), position=position))
+        elif types.is_timestamp(field.type):
+            seconds = seconds_of(file.read([field.name]).column(0).to_pandas())
+            if is_clock(stamps := Series(field.name, seconds, position=position)):
+                found.append(stamps)
         elif types.is_nested(field.type):
             if not continuous:
                 raise may_be_windows(f"a list in each row of column {field.name}")

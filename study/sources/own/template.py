@@ -72,7 +72,7 @@ def labels_of(files: list[Path]) -> list[str]:
         if all(faults_of(label) is not None for label in set(labels)):
             return labels
     if differing:
-        return differing[0]
+        return min(differing, key=lambda labels: "" in labels)  # The first that labels every file.
     return [names[-1] if names else "" for names in folders]
 
 
