@@ -13,8 +13,6 @@ from study.interrupts import Interrupts, interruptible
 from study.plan import Plan
 from study.refresh import running_page
 from study.search.schedule import Schedule
-from study.store.cache import model_file
-from study.store.files import write_atomically
 from study.store.folder import Study
 from study.store.writer import Writer, open_for_writing
 from study.terminal.console import Terminal
@@ -100,13 +98,6 @@ def _reported(study: Study, signal: int | None) -> Outcome:
     results = Results(study)
     report = write_single(results, study.path, quick=signal is not None)
     return Outcome(study, results, report, signal)
-
-
-def keep_own_models(plan: Plan) -> None:
-    """The part of `Plan.store_in` that tests/deploy calls by itself."""
-    for architecture in {cell.entry.architecture for cell in plan.cells}:
-        if architecture.source and architecture.checksum:
-            write_atomically(model_file(architecture.checksum), architecture.source)
 
 
 def _finals_must_move(study: Writer, device: str) -> bool:
