@@ -30,6 +30,7 @@ PACKAGES = {
     "platformdirs": 0,
     "llvmlite": 0,
     "threadpoolctl": 0,
+    "psutil": 0,
 }
 """What workers need, and how many leading version numbers must equal the driver's."""
 

@@ -67,7 +67,8 @@ class Scenario:
         status = self.driver.wait(900)
         study = Study(self.folder)
         kept = {*logged(self.folder), *logged(self.folder, "finals.jsonl")}
-        announced = [int(n) for n in re.findall(r"^Trial (\d+) ", self.output.read_text(), re.M)]
+        results = r"^Trial (\d+) of \S+ (?:complete|pruned|diverged|failed) "
+        announced = [int(n) for n in re.findall(results, self.output.read_text(), re.M)]
         lost = len(self.seen - kept) + len(set(announced) - {t.trial for t in study.trials})
         keys = [(t.cell, t.number) for t in study.trials]
         keys += [(f.cell, f.trial, f.repeat) for f in study.finals]

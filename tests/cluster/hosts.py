@@ -114,8 +114,13 @@ class Cluster:
         self.head.run("ip", "link", "add", link, "type", "veth", "peer", "eth0", "netns", host.pid)
         self.head.run("ip", "link", "set", link, "master", "bridge0", "up")
         self._join(host, "eth0")
-        own = ROOT / "study", ROOT / "search_spaces", self.folder / "tmp", self.head.home
-        for path in (*own, *hidden):
+        # The environment's editable install may point to another checkout than this one.
+        checkouts = {
+            ROOT,
+            *(Path(entry).resolve() for entry in sys.path if Path(entry, "study").is_dir()),
+        }
+        code = [checkout / name for checkout in checkouts for name in ("study", "search_spaces")]
+        for path in (*code, self.folder / "tmp", self.head.home, *hidden):
             host.run("mount", "-t", "tmpfs", "hidden", path)
         return host
 
