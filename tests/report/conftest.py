@@ -4,6 +4,7 @@ import pytest
 
 from study.report.build import write_report
 from tests.analysis.studies import SKILLS, make_study
+from tests.report.real import make_rig, train
 
 FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
@@ -39,6 +40,17 @@ def awkward(tmp_path_factory):
     return made
 
 
+@pytest.fixture(scope="session")
+def rig(tmp_path_factory):
+    return make_rig(tmp_path_factory.mktemp("secret project"))
+
+
+@pytest.fixture(scope="session")
+def trained(rig):
+    """The folder of a finished study of own data, in which some trials raised."""
+    return train(rig, rig / "results", trials=8)
+
+
 @pytest.fixture(scope="package")
 def browser():
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
@@ -58,13 +70,15 @@ def visit(browser):
         if not one.url.startswith(("file:", "data:", "blob:")):
             trouble.append(one.url)
 
-    def open_page(path, width=1440):
+    def open_page(path, width=1440, clock=False):
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 900})
         page.on("request", request)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, trouble.append)
-        page.goto(path.as_uri())
+        if clock:
+            page.clock.install()
+        page.goto(path if isinstance(path, str) else path.as_uri())
         page.wait_for_selector("body[data-ready]")
         return page
 

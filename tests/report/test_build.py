@@ -11,7 +11,10 @@ from study.analysis.leaderboard import leaderboard
 from study.core.errors import UserError
 from study.report.__main__ import main
 from study.report.build import write_report
+from study.report.charts.catalogue import CHARTS
+from study.report.charts.spec import log_axis
 from study.report.figures import figures
+from study.report.results import Results
 from study.store.folder import Study
 from tests.analysis.studies import make_study
 
@@ -68,3 +71,30 @@ def test_5000_trials_build_quickly_into_a_small_page(tmp_path, monkeypatch):
     path = write_report(Study(tmp_path))
     assert time.process_time() - start < 10
     assert path.stat().st_size < 15e6
+
+
+def test_the_focus_is_tested_against_each_other_architecture(study, tmp_path):
+    arguments = [str(study.path), "--quick", "--out", str(tmp_path), "--focus"]
+    assert CliRunner().invoke(main, [*arguments, "weak"]).exit_code == 0
+    pairs = pd.read_csv(tmp_path / "comparisons.csv")
+    assert set(pairs.family.str.contains("focus") == (pairs.second == "weak")) == {True}
+    run = CliRunner().invoke(main, [*arguments, "wek"])
+    assert (run.exit_code, "Did you mean 'weak'" in run.output) == (2, True)
+
+
+@pytest.mark.parametrize("prices", [(10.1, 10.2), (0.031, 0.031), (0.002, 0.9), (700, 3e6)])
+def test_a_logarithmic_axis_has_ticks_whatever_its_values(prices):
+    axis = log_axis("Cost", *prices)
+    low, high = (10**exponent for exponent in axis["range"])
+    assert low < prices[0] <= prices[1] < high
+    assert 2 <= sum(low <= tick <= high for tick in axis["tickvals"]) <= 9
+
+
+def test_a_search_in_which_no_setting_stands_out_says_so(study):
+    level = Study(study.path)
+    for cell in level.manifest.cells:
+        trials = level.trials_of(cell)
+        trials[:] = [trial.model_copy(update={"score": 1.0}) for trial in trials]
+    choice = {"sensor": "DE", "architecture": "good"}
+    reason = CHARTS["importance"].spec_or_reason(Results(level), {}, choice)
+    assert reason.startswith("No setting stands out")

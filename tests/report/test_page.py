@@ -5,6 +5,7 @@ import pytest
 
 from study.report.build import analysed, write_combined, write_report
 from study.report.charts.catalogue import CHARTS
+from study.report.results import Results
 from tests.analysis.studies import SKILLS, make_study
 from tests.report.reading import draw_everything, names, plotted
 
@@ -155,3 +156,30 @@ def test_combined_studies_keep_their_own_columns(study, tmp_path, visit):
         ("made-up", "time"): 6,
         ("unseen", "bearing"): 2,
     }
+
+
+def test_axes_can_be_read_and_the_matrix_has_counts(study, visit):
+    page = visit(study.path / "report.html")
+    page.fill("#filter", "good")
+    plotted(page, "cost", "0")
+    assert page.locator("[data-chart=cost] .xtick").count() >= 2
+    chance, (low, high) = plotted(page, "noise", "[data.at(-1).y[0], layout.yaxis.range]")
+    assert low < chance == 25 < high
+    cells = plotted(page, "confusion", "data[0].text")
+    counts = [[int(cell.partition("<br>")[2].replace(",", "") or 0) for cell in r] for r in cells]
+    assert counts == Results(study).entry("DE", "good").confusion["overall"][:, :-1].tolist()
+
+
+def test_a_caveat_is_on_the_first_screen_and_a_guess_is_marked(tmp_path, visit):
+    made = make_study(tmp_path, {"good": 4, "guess": 0}, ["DE"], windows=40)
+    caveat = "good was designed on these recordings."
+    cells = [made.manifest.cells[0].model_copy(update={"caveat": caveat}), made.manifest.cells[1]]
+    made.manifest = made.manifest.model_copy(update={"cells": tuple(cells)})
+    page = visit(write_report(made, quick=True), width=390)
+    box = page.locator("header .warning", has_text=caveat).bounding_box()
+    assert box["y"] + box["height"] <= page.locator(".verdict").bounding_box()["y"] < 600
+    assert "see the caveat" in page.inner_text("tr[data-name=good]")
+    assert "at chance" in page.inner_text("tr[data-name=guess]")
+    with page.expect_download() as download:
+        page.click("#download")
+    assert pd.read_csv(download.value.path()).caveat[0] == caveat
