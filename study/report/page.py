@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
@@ -49,7 +49,7 @@ def page(studies: Sequence[Results], leaderboard: pd.DataFrame, quick: bool, sig
     )
 
 
-def _template() -> Any:
+def _template() -> Template:
     environment = Environment(
         loader=FileSystemLoader(ASSETS),
         autoescape=True,
@@ -95,7 +95,7 @@ def _study_data(results: Results, styles: Styles, quick: bool, signals: bool) ->
         if chart.shows_signal and _withholds_signals(results, signals):
             figures[name] = []
         elif chart.slow and quick:
-            reason = "This quick build leaves it out. python -m study.report FOLDER adds it."
+            reason = "Left out of this quick build. Running python -m study.report adds it."
             figures[name] = [{"when": {}, "reason": reason}]
         else:
             figures[name] = _figures(chart, results, styles)

@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from study.report import board
+from study.analysis.entries import CHANCE
+from study.report import board, words
 from study.report.csv_text import csv_text
 from study.report.results import Results, Row
 
@@ -38,9 +39,17 @@ def columns(group: board.Group) -> list[Column]:
     return [*scores, *suites, *costs]
 
 
+def shown(row: Row, column: Column) -> tuple[str, str]:
+    """A value and its small print. What the paper adds to a score's is among the `marks` here."""
+    value, small_print = board.shown(row, column.name)
+    return value, words.interval(row, column.name) if column.is_score else small_print
+
+
 def marks(row: Row) -> list[str]:
     """What a reader must know about a row's score."""
     found = []
+    if row.get("at_chance") and row["architecture"] != CHANCE:
+        found.append(board.AT_CHANCE)
     if row["status"] != "complete":
         found.append(row["status"])
     if row.get("failed_trials"):

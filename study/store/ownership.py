@@ -29,14 +29,9 @@ _PAGE = (
     r"\A\s*<!doctype html>(?s:.{,1000}?)default-src 'none'; script-src 'unsafe-inline'"
     r"(?s:.{,1000}?)<title>[^<]*: bearing-study</title>"
 )
-_WAITING_PAGE = (
-    r"\A<!doctype html>(?s:.{,1000}?)<title>[^<]*: running</title>"
-    r"(?s:.{,1000}?)<p>This study began running at "
-)
-"""What stands in for the report in the first seconds of a run."""
 _METHODS = r"\A.*?We compared .* samples, each less its mean\."
 _PATTERNS = {
-    "report.html": f"{_PAGE}|{_WAITING_PAGE}",
+    "report.html": _PAGE,
     "combined.html": _PAGE,
     # The first release wrote a paper's files without the marker.
     "tables.tex": r"\A\\begin\{table\}\[htbp\]\n.*\n\\caption\{Study .*, sensor .*, protocol ",

@@ -70,10 +70,11 @@ function scrollToSelection() {
   if (heading === scrolledFor) return;
   scrolledFor = heading;
   const frame = $("#leaderboard .frame");
-  const [rank] = visibleHeadings(heading.dataset.group);
-  const groupAtLeft = rank.offsetLeft - $("#board .name").offsetWidth;
-  const columnAtRight = heading.offsetLeft + heading.offsetWidth - frame.clientWidth;
-  frame.scrollLeft = Math.max(groupAtLeft, columnAtRight);
+  const room = frame.clientWidth - $("#board .name").offsetWidth;
+  const end = heading.offsetLeft + heading.offsetWidth;
+  // The view starts at a column's edge, since a cut number would read as another one.
+  const first = visibleHeadings(heading.dataset.group).find((one) => end - one.offsetLeft <= room) ?? heading;
+  frame.scrollLeft = first.offsetLeft - $("#board .name").offsetWidth;
 }
 
 followers.push(() => {

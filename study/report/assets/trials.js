@@ -81,6 +81,7 @@ function learningCurves(trials, chosen) {
   const layout = { ...structuredClone(data.layout), height: 320 };
   layout.xaxis.title.text = "Epoch (dotted: stopped early)";
   layout.yaxis.title.text = `Validation ${study().metric}, %`;
+  layout.yaxis.autorangeoptions = { clipmax: 100.4 };
   if (trials.every((trial) => trial.epochs <= 12)) layout.xaxis.dtick = 1;
   return { data: traces, layout };
 }

@@ -17,6 +17,7 @@ from study.report.charts.spec import (
     log_axis,
     named_axis,
     rounded,
+    score_axis,
     series,
     text,
 )
@@ -44,7 +45,8 @@ def _lines(data: list[Spec], x: Spec, y: str) -> Spec:
     for trace in data:
         trace["showlegend"] = trace["name"] not in named
         named.add(trace["name"])
-    return figure(data, x, axis(f"{y}, %"), 440, showlegend=True)
+    scores = [score for trace in data for score in trace["y"] if score is not None]
+    return figure(data, x, score_axis(y, scores or [100]), 440, showlegend=True)
 
 
 def _progress(results: Results, styles: Styles, sensor: str, by_seconds: bool) -> list[Spec]:
