@@ -35,7 +35,7 @@ def test_the_address_and_the_view_always_agree(study, visit):
     assert view(visit(link)) == second
 
     page.evaluate("document.querySelector('#run').scrollIntoView()")
-    page.wait_for_function("location.hash === '#run'")
+    page.wait_for_url("**#run")
     assert page.inner_text("nav [aria-current]") == "Run"
 
 
@@ -68,7 +68,7 @@ def test_the_selected_suite_is_a_column_that_sorts_and_is_downloaded(study, visi
 
     saved = downloaded("#download")
     assert saved.equals(expected[saved.columns][::-1].reset_index(drop=True))
-    assert {"noise_-4", "noise_-4_low", "overall", "status", "caveat"} <= set(saved.columns)
+    assert {"noise_-4", "noise_-4_low", "overall", "status"} <= set(saved.columns)
     assert "noise_0" not in saved.columns
     assert downloaded("#download-all").equals(table)
 

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from study.report.__main__ import main
 from study.report.build import write_report
 from study.store.folder import Study
-from tests.report.reading import draw_everything, reasons, top_of
+from tests.report.reading import NEXT_FRAME, draw_everything, reasons, top_of
 from tests.report.real import driver, train
 from tests.tiny import ROOT
 
@@ -60,10 +60,9 @@ def test_the_reload_of_an_extended_study_keeps_the_readers_view(rig, trained, tm
         chosen = page.locator("#trials tbody tr:not(:has-text('best'))").last
         chosen.click()
         command = page.inner_text("#replay pre")
-        page.wait_for_function("location.hash && history.state")
-        page.evaluate("scrollBy(0, 40)")
-        page.wait_for_timeout(300)
-        place = top_of(page, "#explorer")
+        page.evaluate(NEXT_FRAME)
+        page.clock.run_for(500)
+        place = top_of(page, "#detail")
         work()
         write_report(study, quick=True)
         await_reload(page)
@@ -74,7 +73,7 @@ def test_the_reload_of_an_extended_study_keeps_the_readers_view(rig, trained, tm
     assert page.inner_text("#replay pre") == command
     assert page.get_attribute("th[data-column=train_seconds]", "aria-sort") == "ascending"
     assert page.is_visible(".failures .traceback")
-    assert abs(top_of(page, "#explorer") - place) < 60
+    assert abs(top_of(page, "#detail") - place) < 2 and page.evaluate("scrollY") > 1000
 
 
 def test_a_killed_study_is_not_said_to_be_running(rig, tmp_path, visit):
