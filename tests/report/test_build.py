@@ -11,10 +11,8 @@ from study.analysis.leaderboard import leaderboard
 from study.core.errors import UserError
 from study.report.__main__ import main
 from study.report.build import write_report
-from study.report.charts.catalogue import CHARTS
 from study.report.charts.spec import log_axis
 from study.report.figures import figures
-from study.report.results import Results
 from study.store.folder import Study
 from tests.analysis.studies import make_study
 
@@ -90,11 +88,7 @@ def test_a_logarithmic_axis_has_ticks_whatever_its_values(prices):
     assert 2 <= sum(low <= tick <= high for tick in axis["tickvals"]) <= 9
 
 
-def test_a_search_in_which_no_setting_stands_out_says_so(study):
-    level = Study(study.path)
-    for cell in level.manifest.cells:
-        trials = level.trials_of(cell)
-        trials[:] = [trial.model_copy(update={"score": 1.0}) for trial in trials]
-    choice = {"sensor": "DE", "architecture": "good"}
-    reason = CHARTS["importance"].spec_or_reason(Results(level), {}, choice)
-    assert reason.startswith("No setting stands out")
+def test_the_setting_that_decides_the_score_has_the_longest_bar(tmp_path):
+    made = make_study(tmp_path, {"only": 2}, ["DE"], trials=40, finals=0)
+    (bars,) = figures(made)["importance"].data
+    assert bars.y[-1] == "lr" and bars.x[-1] > 2 * bars.x[-2]

@@ -7,7 +7,7 @@ from study.report.build import analysed, write_combined, write_report
 from study.report.charts.catalogue import CHARTS
 from study.report.results import Results
 from tests.analysis.studies import SKILLS, make_study
-from tests.report.reading import draw_everything, names, plotted
+from tests.report.reading import draw_everything, names, plotted, reasons
 
 
 def board(study):
@@ -109,7 +109,8 @@ def test_parallel_coordinates_drive_the_trial_table_and_the_curves(study, visit)
 
 def test_every_figure_draws_and_the_page_fits_a_phone(study, visit):
     page = visit(study.path / "report.html", width=390)
-    assert draw_everything(page) == set(CHARTS) - {"test_curves"}
+    assert draw_everything(page) == set(CHARTS) - {"test_curves", "importance"}
+    assert reasons(page)["importance"].startswith("No setting stands out")
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
