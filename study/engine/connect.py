@@ -11,9 +11,11 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
+import psutil
 import ray
 from ray._private import node, ray_constants, services
 from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
@@ -130,11 +132,22 @@ def _deaf_to_signals() -> Iterator[None]:
             started = start(command, process_type, *args, **options)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
-        started.process.terminate = started.process.kill
+        started.process.terminate = partial(_kill_with_descendants, started.process)
         return started
 
     with patch.object(services, "start_ray_process", start_deaf):
         yield
+
+
+def _kill_with_descendants(server: subprocess.Popen) -> None:
+    """A raylet that is killed cannot end its agents, which would linger."""
+    descendants = []
+    with suppress(psutil.NoSuchProcess):
+        descendants = psutil.Process(server.pid).children(recursive=True)
+    server.kill()
+    for process in descendants:
+        with suppress(psutil.Error):
+            process.kill()
 
 
 def _listening(address: str) -> str:

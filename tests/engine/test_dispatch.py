@@ -7,6 +7,7 @@ import signal
 import time
 from pathlib import Path
 
+import psutil
 import pytest
 import ray
 
@@ -20,16 +21,20 @@ from study.store.files import derive_seed
 from study.terminal.console import Terminal
 from study.training.spec import Progress
 from tests.fakes import FakeTrainer
-from tests.tiny import tiny_plan
+from tests.tiny import processes, tiny_plan, wait_for
 
 ray.cloudpickle.register_pickle_by_value(tests.fakes)
 
 
 @pytest.fixture(scope="module", autouse=True)
 def two_cards():
+    earlier = set(psutil.Process().children(recursive=True))
     with private_ray(num_cpus=3, num_gpus=2, resources={"accelerator_type:T4": 1}):
         yield
         assert ray.is_initialized()
+        started = set(psutil.Process().children(recursive=True)) - earlier
+    pids = {process.pid for process in started}
+    wait_for(lambda: not processes(lambda folder: int(folder.name) in pids), 5)
 
 
 @pytest.fixture(autouse=True)

@@ -32,7 +32,7 @@ def story(study):
 
 
 def test_cells_get_equal_budgets_with_the_default_first(tmp_path):
-    study = work(tmp_path, tiny_plan(architectures="swdcnn,wdcnn", trials=12, epochs=18))
+    study = work(tmp_path, tiny_plan(architectures="swdcnn,resconv", trials=12, epochs=18))
     for cell in study.manifest.cells:
         trials = study.trials_of(cell)
         assert [trial.number for trial in trials] == list(range(12))
@@ -58,8 +58,8 @@ def test_extending_keeps_trials_and_renews_outdated_finals(tmp_path):
     assert more.trials[:1] == first.trials
     assert more.best(cell).number > 0
     assert (len(more.finals), len(more.finals_of(cell))) == (4, 2)
-    wider = work(tmp_path, tiny_plan(architectures="wdcnn"))
-    assert [cell.architecture for cell in wider.manifest.cells] == ["swdcnn", "wdcnn"]
+    wider = work(tmp_path, tiny_plan(architectures="resconv"))
+    assert [cell.architecture for cell in wider.manifest.cells] == ["swdcnn", "resconv"]
     assert len({trial.trial for trial in wider.trials}) == 18
 
 
@@ -89,11 +89,11 @@ def test_a_time_limit_leaves_equal_budgets_and_room_for_finals(tmp_path, monkeyp
 
     class Timed(FakeTrainer):
         def run(self, spec):
-            seconds = 10 if spec.architecture.name == "wdcnn" else 1
+            seconds = 10 if spec.architecture.name == "resconv" else 1
             clock[0] += seconds
             return (replace(p, fields=p.fields | {"seconds": seconds}) for p in super().run(spec))
 
-    plan = tiny_plan(architectures="swdcnn,wdcnn", trials=100)
+    plan = tiny_plan(architectures="swdcnn,resconv", trials=100)
     study = work(tmp_path, plan, trainer=Timed(None, 1, 0), deadline=200)
     assert len(set(Counter(trial.cell for trial in study.trials).values())) == 1
     assert len(study.finals) == 4
