@@ -46,12 +46,10 @@ def shown(row: Row, column: Column) -> tuple[str, str]:
 
 
 def marks(row: Row) -> list[str]:
-    """What a reader must know about a row's score."""
+    """What a reader must know about a row, besides its status."""
     found = []
     if row.get("at_chance") and row["architecture"] != CHANCE:
         found.append(board.AT_CHANCE)
-    if row["status"] != "complete":
-        found.append(row["status"])
     if row.get("failed_trials"):
         found.append(f"{row['failed_trials']} of {row['trials']} trials failed")
     if "caveat" in row:

@@ -89,6 +89,6 @@ def test_a_logarithmic_axis_has_ticks_whatever_its_values(prices):
 
 
 def test_the_setting_that_decides_the_score_has_the_longest_bar(tmp_path):
-    made = make_study(tmp_path, {"only": 2}, ["DE"], trials=40, finals=0)
+    made = make_study(tmp_path, {"only": 2}, ["DE"], trials=80, finals=0)
     (bars,) = figures(made)["importance"].data
     assert bars.y[-1] == "lr" and bars.x[-1] > 2 * bars.x[-2]

@@ -109,6 +109,7 @@ def test_a_killed_study_is_not_said_to_be_running(rig, tmp_path, visit):
 def test_a_stopped_study_gives_true_reasons_for_empty_figures(rig, tmp_path, visit):
     page = visit(train(rig, tmp_path, jobs=3) / "report.html")
     assert "The study has stopped" in page.inner_text(".progress")
+    assert "of 3 trials failed" in page.inner_text("tr[data-name=mine] .status")
     untested = "This architecture has no test score (partial: 0 of 2 finals)."
     assert reasons(page)["recordings"] == reasons(page)["confusion"] == untested
     page.fill("#filter", "nothing")
