@@ -12,6 +12,7 @@ from study.core.dataset import Dataset
 from study.core.errors import UserError
 from study.settings.files import resolve
 from study.settings.sections import IN_MEMORY
+from study.sources.request import Request
 from study.store.folder import Study
 
 if TYPE_CHECKING:
@@ -42,8 +43,9 @@ class Results:
     """A study's tables and figures, computed from its folder when first asked for."""
 
     def __init__(self, study: Study) -> None:
+        # The tables are read later, perhaps from another working directory.
+        self.folder = study.path = study.path.absolute()
         self._study = study
-        self.folder = study.path.absolute()
         self.report = self.folder / "report.html"
 
     @cached_property
@@ -79,10 +81,11 @@ def open_study(folder: str | Path) -> Results:
 def run_study(
     config: str | Path | None = None,
     *,
-    data: str | Path | Arrays | None = None,
+    data: str | Path | Arrays | Sequence[str | Path | Arrays] | None = None,
     out: str | Path | None = None,
     cluster: str | bool | None = None,
     arch: str | Path | Sequence[str | Path] | None = None,
+    method: str | Path | Sequence[str | Path] | None = None,
     quiet: bool = False,
     **settings: Any,
 ) -> Results:
@@ -90,29 +93,32 @@ def run_study(
 
     Bad input raises `UserError`. If a model fails, the others finish and a warning says so.
     """
-    from study.data import load
-    from study.pipeline import execute
-    from study.plan import make_plan
+    from study.launch import launch
+    from study.sources.own.arrays import from_arrays
+    from study.sources.registry import load_data
     from study.terminal.console import Terminal
-    from study.terminal.plan import introduce
 
     began = time.monotonic()
-    given = {"data": IN_MEMORY if isinstance(data, Arrays) else data, "architectures": arch}
-    resolved = resolve(config, settings, {k: v for k, v in given.items() if v is not None})
-    terminal = Terminal(quiet)
+    sources = list(data) if isinstance(data, list | tuple) else [data]
+    in_memory: dict[str, Arrays] = {}
+    for index, source in enumerate(sources):
+        if isinstance(source, Arrays):
+            sources[index] = f"{IN_MEMORY}-{index + 1}" if len(sources) > 1 else IN_MEMORY
+            in_memory[str(sources[index])] = source
 
-    def dataset() -> Dataset:
-        if isinstance(data, Arrays):
-            return load.from_arrays(**vars(data), settings=resolved)
-        return load.load(resolved, terminal.say)
+    def load(name: str, request: Request) -> Dataset:
+        if name in in_memory:
+            return from_arrays(**vars(in_memory[name]), request=request)
+        return load_data(name, request)
 
-    plan = make_plan(resolved, dataset)
-    introduce(terminal, plan)
-    folder = Path(out).expanduser() if out else plan.default_folder()
+    named = {"data": None if data is None else sources, "architectures": arch, "methods": method}
+    resolved = resolve(config, settings, {k: v for k, v in named.items() if v is not None})
     address = "auto" if cluster is True else cluster or None
-    outcome = execute(plan, folder.absolute(), address, terminal, began)
+    outcome = launch(resolved, Path(out) if out else None, address, Terminal(quiet), load, began)
     if outcome.signal:
-        raise KeyboardInterrupt(f"Stopped. The same call resumes the study in {folder}.")
+        raise KeyboardInterrupt(
+            f"Stopped. The same call resumes the study in {outcome.study.path}."
+        )
     if problem := outcome.problem():
         warnings.warn(problem, stacklevel=2)
     return Results(outcome.study)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from study.core.errors import UserError
 from study.interrupts import Interrupts, interruptible
-from study.plan import Plan
+from study.plan.whole import Plan
 from study.refresh import running_page
 from study.search.schedule import Schedule
 from study.store.folder import Study
@@ -47,7 +47,6 @@ class Outcome:
 
 def execute(
     plan: Plan,
-    folder: Path,
     cluster: str | None,
     terminal: Terminal,
     began: float | None = None,
@@ -58,11 +57,13 @@ def execute(
     deadline = (began or time.monotonic()) + limit if limit else None
     with (
         interruptible() as interrupts,
-        open_for_writing(folder, plan.manifest) as study,
+        open_for_writing(plan.folder, plan.manifest) as study,
         _disk_errors(),
     ):
         try:
             plan.store_in(study)
+            if damaged := study.fail_damaged_finals(plan.manifest.cells):
+                terminal.say(f"{len(damaged)} finals have missing or cut files, and run again.")
             schedule = Schedule(study, plan.cells, plan.settings, deadline, terminal.say)
             if not schedule.finished or _finals_must_move(study, plan.settings.device):
                 _work(schedule, plan, cluster, terminal, interrupts, trainer)
@@ -78,7 +79,7 @@ def execute(
                     _reported(study, None)
             raise
         # The interrupt may have come between a record's write and its entry in memory.
-        return _reported(Study(folder), interrupts.number or SIGINT)
+        return _reported(Study(plan.folder), interrupts.number or SIGINT)
 
 
 @contextmanager
@@ -136,8 +137,7 @@ def _work(
                 page.tick(len(schedule.results))
 
             try:
-                samples = plan.dataset.samples
-                Dispatcher(schedule, samples, placement.card_problems, trainer).run(tick)
+                Dispatcher(schedule, plan.samples, placement.card_problems, trainer).run(tick)
             finally:
                 terminal.close()
 

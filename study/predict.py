@@ -14,6 +14,7 @@ POSITIVE = click.FloatRange(0, 1e9, min_open=True)
 @click.argument("folder", type=Path)
 @click.argument("files", type=Path, nargs=-1, required=True, metavar="FILE...")
 @click.option("--arch", help="Default: the architecture that is best on validation.")
+@click.option("--task", help="In a study of several tasks. Default: the first.")
 @click.option("--sensor", help="Default: the sensor that is best on validation.")
 @click.option("--signal", help="The variable or column to read; for DE+FE, two with a comma.")
 @click.option("--sample-rate", type=POSITIVE, metavar="HZ", help="Where the file does not tell.")
@@ -31,6 +32,7 @@ def main(
     folder: Path,
     files: tuple[Path, ...],
     arch: str | None,
+    task: str | None,
     sensor: str | None,
     per_window: bool,
     **options: Any,
@@ -42,7 +44,7 @@ def main(
         from study.deploy.predictor import Facts, Predictor
         from study.report.csv_text import csv_text
 
-        predictor = Predictor(folder, arch, sensor)
+        predictor = Predictor(folder, arch, sensor, task)
         click.echo(predictor.description, err=True)
         facts = Facts(**options)
         for index, file in enumerate(files):

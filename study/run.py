@@ -7,16 +7,25 @@ import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from study.core.errors import exit_on_user_error
 
+if TYPE_CHECKING:
+    from study.settings.sections import Settings
+    from study.terminal.console import Terminal
+
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.option("--config", metavar="PRESET|FILE.yaml", help="Default: quick. See --list.")
-@click.option("--data", metavar="FOLDER|MANIFEST|simulated", help="Default: download CWRU.")
+@click.option(
+    "--data",
+    multiple=True,
+    metavar="SOURCE",
+    help="A folder, a manifest or a source's name. Several are a task each. Default: cwru.",
+)
 @click.option("--out", type=Path, metavar="FOLDER", help="Default: results/<name>-<hash>.")
 @click.option(
     "--cluster",
@@ -26,6 +35,7 @@ from study.core.errors import exit_on_user_error
     help="Join a running Ray cluster. Without an address: find one, or start one here.",
 )
 @click.option("--arch", multiple=True, metavar="A,B", help="Architectures, or your own FILE.py.")
+@click.option("--method", multiple=True, metavar="A,B", help="Methods, or your own FILE.py.")
 @click.option("--sensors", multiple=True, metavar="DE,FE", help="DE+FE joins two as channels.")
 @click.option("--trials", type=int, help="Trials per cell.")
 @click.option("--epochs", type=int, help="Epochs of each trial and final.")
@@ -33,12 +43,14 @@ from study.core.errors import exit_on_user_error
 @click.option("--time", metavar="2h", help="End the search early enough to finish by then.")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Any other setting.")
 @click.option("--dry-run", is_flag=True, help="Show the plan; download and train nothing.")
-@click.option("--list", "listing", is_flag=True, help="Show the presets and architectures.")
+@click.option("--list", "listing", is_flag=True, help="Show presets, architectures and plug-ins.")
 def main(
     config: str | None,
+    data: tuple[str, ...],
     out: Path | None,
     cluster: str | None,
     arch: tuple[str, ...],
+    method: tuple[str, ...],
     sensors: tuple[str, ...],
     assignments: tuple[str, ...],
     dry_run: bool,
@@ -51,43 +63,40 @@ def main(
         if listing:
             _list()
             return
-        from study.data.load import NotDownloaded, load
-        from study.plan import make_plan
+        from study.launch import launch
         from study.settings.files import parse_assignment, resolve
         from study.terminal.console import Terminal
-        from study.terminal.plan import detail, introduce
 
-        flags |= {"architectures": ",".join(arch) or None, "sensors": ",".join(sensors) or None}
-        given = {key: value for key, value in flags.items() if value is not None}
-        settings = resolve(config, *map(parse_assignment, assignments), given)
+        lists = {"architectures": arch, "methods": method, "sensors": sensors}
+        given = {key: ",".join(words) for key, words in lists.items() if words}
+        given |= {key: value for key, value in flags.items() if value is not None}
+        sources = {"data": data} if data else {}
+        settings = resolve(config, *map(parse_assignment, assignments), given, sources)
         terminal = Terminal()
-        try:
-            plan = make_plan(settings, lambda: load(settings, terminal.say, download=not dry_run))
-        except NotDownloaded as pending:
-            terminal.say(
-                f"Study {settings.name}: {', '.join(settings.architectures)}; {settings.trials} "
-                f"trials and {settings.finals} finals a cell, {settings.epochs} epochs. {pending}"
-            )
-            return
-        folder = out.expanduser() if out else plan.default_folder()
-        introduce(terminal, plan)
-        terminal.say(f"Folder: {folder}")
         if dry_run:
-            detail(terminal, plan)
+            _show_plan(settings, out, terminal)
             return
-        from study.pipeline import execute
-
-        outcome = execute(plan, folder, cluster, terminal, began)
+        outcome = launch(settings, out, cluster, terminal, began=began)
         if outcome.signal:
             command = _typed_command()
             terminal.say(f"Stopped. Partial report: {outcome.report}\nTo resume: {command}")
             sys.exit(128 + outcome.signal)
-        from study.terminal.ranking import show_ranking
-
-        show_ranking(terminal, outcome.results)
-        terminal.say(f"Report: {outcome.report}")
         if problem := outcome.problem():
             sys.exit(problem)
+
+
+def _show_plan(settings: "Settings", out: Path | None, terminal: "Terminal") -> None:
+    from study.launch import prepare
+    from study.sources.request import NotDownloaded
+    from study.terminal.plan import detail
+
+    try:
+        detail(terminal, prepare(settings, out, terminal, download=False))
+    except NotDownloaded as pending:
+        terminal.say(
+            f"Study {settings.name}: {', '.join(settings.architectures)}; {settings.trials} "
+            f"trials and {settings.finals} finals a cell, {settings.epochs} epochs. {pending}"
+        )
 
 
 def _typed_command() -> str:
@@ -97,14 +106,20 @@ def _typed_command() -> str:
 
 
 def _list() -> None:
+    from study.core.method import METHODS
     from study.models.registry import names
     from study.search.contestants import built_in
     from study.settings.files import preset_names, resolve
+    from study.sources.registry import SOURCES
+    from study.splitting.protocol import PROTOCOLS
 
     sections = {
         "Presets": [(name, resolve(name).description) for name in preset_names()],
         "Architectures": [(name, built_in(name).description) for name in names()],
     }
+    for plugins in (SOURCES, PROTOCOLS, METHODS):
+        rows = [(one.name, one.summary) for one in plugins.built_in()]
+        sections[f"{plugins.kind.capitalize()}s"] = rows
     formatter = click.HelpFormatter(width=100)
     for title, rows in sections.items():
         with formatter.section(title):

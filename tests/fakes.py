@@ -7,7 +7,7 @@ import time
 import numpy as np
 
 from study.search.schedule import Schedule
-from study.store.folder import Predictions
+from study.store.predictions import Predictions
 from study.store.records import Epoch
 from study.training.spec import Progress
 
@@ -19,6 +19,9 @@ class FakeTrainer:
 
     def __init__(self, samples, threads, gpu_share):
         self.share, self.samples = gpu_share, samples
+
+    def use(self, samples):
+        self.samples = samples
 
     def run(self, spec):
         score = 1 / (1 + abs(math.log(spec.values["learning_rate"] / 0.004)))
@@ -45,9 +48,10 @@ def drain(study, plan, trainer=None, jobs=None, deadline=None, after=lambda job:
     """Run a schedule in this process, one job at a time, to its end or for so many jobs."""
     study.update(device_kind=study.manifest.device_kind or "cpu")
     schedule = Schedule(study, plan.cells, plan.settings, deadline, say=lambda _: None)
-    trainer = trainer or FakeTrainer(plan.dataset.samples, 1, 0)
+    trainer = trainer or FakeTrainer(None, 1, 0)
     while jobs != 0 and (demand := schedule.demand()):
         job = schedule.take(next(iter(demand)))
+        trainer.use(plan.samples[job.spec.data])
         for progress in trainer.run(schedule.spec_of(job)):
             if not schedule.report(job, progress):
                 break

@@ -1,7 +1,7 @@
 import pytest
 
 from study.core.errors import UserError
-from study.search.contestants import entries
+from study.search.contestants import contestants_of
 from study.settings.files import parse_assignment, preset_names, resolve
 
 
@@ -15,7 +15,7 @@ def test_every_preset_resolves(name):
     settings = resolve(name)
     assert settings.name == name
     assert settings.description
-    assert {entry.name for entry in entries(settings)} >= set(settings.architectures)
+    assert {entry.name for entry in contestants_of(settings)} >= set(settings.architectures)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_assignments_reach_into_sections():
     settings = resolve("demo", *map(parse_assignment, words), {"architectures": "wdcnn"})
     assert (settings.windows.train, settings.windows.validation) == (64, 160)
     assert settings.seconds == 5400
-    assert entries(settings)[0].space["learning_rate"].default == 0.001
+    assert contestants_of(settings)[0].space["learning_rate"].default == 0.001
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(9))

@@ -3,18 +3,24 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 
-from study.data.load import from_arrays
-from study.plan import make_plan
+from study.plan.tasks import loaded
+from study.plan.whole import make_plan
 from study.settings.files import resolve
+from study.sources.own.arrays import from_arrays
+from study.sources.registry import load_data
+from study.sources.request import Request
+from study.splitting.choice import best_division
 
 ROOT = Path(__file__).parents[1]
 TINY = {
     "architectures": "swdcnn",
+    "protocol": "time",
     "references": False,
     "trials": 3,
     "finals": 2,
@@ -49,9 +55,30 @@ def tones(seed=0, length=6000):
     }
 
 
-def tiny_plan(arrays=None, **changes):
-    settings = resolve(None, TINY, changes)
-    return make_plan(settings, lambda: from_arrays(**(arrays or tones()), settings=settings))
+def tiny_plan(arrays=None, out=None, **changes):
+    """A plan for these arrays, or for `tones`. `None` as a setting leaves it to its default."""
+    given = {key: value for key, value in (TINY | changes).items() if value is not None}
+    if changes.get("windows"):
+        given["windows"] = TINY["windows"] | changes["windows"]
+    out = out or Path(tempfile.gettempdir()) / "no-such-study"
+
+    def load_arrays(_, request):
+        return from_arrays(**(arrays or tones()), request=request)
+
+    return make_plan(resolve(None, given), out, load_arrays)
+
+
+def samples_of(plan):
+    return plan.tasks[0].dataset.samples
+
+
+def load(settings, say=lambda _: None, download=True):
+    """The data set as a study with these settings has it."""
+    return loaded(settings, load_data, Request(say=say, download=download))
+
+
+def divide(info, settings):
+    return best_division(info, settings, "the data")
 
 
 def command(module, *arguments):

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from study.store.records import Manifest, Overlap
+from study.store.manifest import Manifest
+from study.store.tasks import Overlap
 
 
 def audit_summary(manifest: Manifest) -> list[dict[str, Any]]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from study.analysis.intervals import Estimate
 from study.store.folder import Study
-from study.store.records import Cell, Final, Trial
+from study.store.manifest import Cell
+from study.store.records import Final, Trial
 
 ADAPTED = "+adabn"
 CHANCE = "chance"

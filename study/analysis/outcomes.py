@@ -13,7 +13,7 @@ import numpy as np
 
 from study.analysis.intervals import Estimate
 from study.analysis.metrics import BALANCED, Tally, added, bearings_behind, measures, ratio
-from study.store.records import Suite
+from study.core.split import Suite
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,10 @@ from study.analysis.entries import ADAPTED, CHANCE, Entry, unscored_entries
 from study.analysis.intervals import ALPHA, mean_of
 from study.analysis.metrics import BALANCED, decisions, measures, tally
 from study.analysis.outcomes import Outcome, confusion_shares, estimates, grouped, guessing
-from study.store.folder import Predictions, Study
-from study.store.records import Final, Suite
+from study.core.split import Suite
+from study.store.folder import Study
+from study.store.predictions import Predictions
+from study.store.records import Final
 
 Tested = set[tuple[str, str]]
 """Pairs of a fold and a suite's name."""
@@ -102,8 +104,8 @@ class _Scorer:
             for suite in final.suites:
                 seen = predictions[suite.name]
                 own.append(self.outcome(final, suite, seen, seen.probabilities))
-                if seen.adabn is not None and not entry.reference:
-                    adapted.append(self.outcome(final, suite, seen, seen.adabn))
+                if "adabn" in seen.adapted and not entry.reference:
+                    adapted.append(self.outcome(final, suite, seen, seen.adapted["adabn"]))
         found = [(entry, own)]
         if adapted and len(adapted) == len(own):
             twin = replace(entry, architecture=entry.architecture + ADAPTED, target_data=True)
@@ -151,9 +153,9 @@ class _Scorer:
     def columns(self, outcome: Outcome, shared: Tested) -> list[str]:
         """The score columns that an outcome counts toward, `overall` aside."""
         suite = outcome.suite
-        if suite.kind == "held-out":
+        if suite.group == "held-out":
             return [self.metric]
-        noise = suite.kind == "noise"
+        noise = suite.group == "noise"
         columns = [f"noise_{suite.snr:g}" if noise else f"load_{suite.condition}"]
         if not shared or (outcome.fold, suite.name) in shared:
             columns.append("noise" if noise else "unseen_load")

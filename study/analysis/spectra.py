@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from study.store.records import Recording
+from study.core.recording import Recording
 
 
 def spectrum(signal: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:

@@ -2,8 +2,10 @@
 
 import difflib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+
+SHOWN_PROBLEMS = 50
 
 
 class UserError(Exception):
@@ -17,6 +19,32 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     if close:
         return f"Did you mean '{by_folded[close[0]]}'?"
     return f"Choose from: {', '.join(by_folded.values())}."
+
+
+def match_name(word: str, known: Sequence[str], what: str) -> str:
+    """The known name that a user's word means, whatever its letter case."""
+    if word in known:
+        return word
+    matches = [name for name in known if name.lower() == word.strip().lower()]
+    if len(matches) != 1:
+        raise UserError(f"The data has no {what} '{word}'. {suggestion(word, known)}")
+    return matches[0]
+
+
+def few(words: Iterable[str], shown: int = 5) -> str:
+    """The first distinct words, and how many more there are."""
+    distinct = list(dict.fromkeys(words))
+    more = f" and {len(distinct) - shown} more" if len(distinct) > shown else ""
+    return ", ".join(distinct[:shown]) + more
+
+
+def problem_list(what: str, problems: Sequence[str]) -> str:
+    """One message for all that is wrong with some data."""
+    count = f"{len(problems)} problems" if len(problems) > 1 else "a problem"
+    lines = [f"Found {count} in {what}:", *problems[:SHOWN_PROBLEMS]]
+    if len(problems) > SHOWN_PROBLEMS:
+        lines.append(f"and {len(problems) - SHOWN_PROBLEMS} more.")
+    return "\n- ".join(lines)
 
 
 @contextmanager

@@ -23,7 +23,7 @@ _DETAIL = re.compile(
 )
 """Words that describe a fault or a recording further, and do not change which fault it is."""
 
-_JOINERS = re.compile(r"[+&,]|(?<![a-z])and(?![a-z])")
+_JOINERS = re.compile(r"[+&]|(?<![a-z])and(?![a-z])")
 
 
 def faults_of(label: str) -> Faults | None:

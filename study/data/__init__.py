@@ -1,1 +1,1 @@
-"""Recordings, and how they are divided. NumPy and SciPy only."""
+"""`python -m study.data`, and the public names of resampling and the simulator."""

@@ -18,10 +18,10 @@ def main() -> None:
 @click.option("--mirror", metavar="URL", help="A server that has the files as URL/105.mat.")
 def fetch(records: tuple[int, ...], everything: bool, mirror: str | None) -> None:
     """Download RECORDS by number, or else the 40 of the default task, into the cache."""
-    from study.settings.sections import Settings
     from study.sources.cwru.catalogue import catalogue
     from study.sources.cwru.folder import downloaded
     from study.sources.cwru.selection import select
+    from study.sources.request import Request
 
     with exit_on_user_error():
         known = catalogue()
@@ -29,7 +29,7 @@ def fetch(records: tuple[int, ...], everything: bool, mirror: str | None) -> Non
             hint = suggestion(unknown[0], map(str, known))
             raise UserError(f"CWRU has no record {', '.join(unknown)}. {hint}")
         numbers = list(known if everything else dict.fromkeys(records))
-        entries = [known[number] for number in numbers] or select(Settings()).entries
+        entries = [known[number] for number in numbers] or select(Request()).records
         folder = downloaded(entries, mirror, click.echo)
         click.echo(f"{len(entries)} records are in {folder}")
 
@@ -39,16 +39,14 @@ def fetch(records: tuple[int, ...], everything: bool, mirror: str | None) -> Non
 @click.option(
     "--window",
     type=click.IntRange(64, 1_048_576),
-    default=2048,
-    show_default=True,
-    help="The window length that the protocols are tried with.",
+    help="The window length that the protocols are tried with.  [default: a study's]",
 )
 @click.option(
     "--out",
     type=click.Path(dir_okay=False, path_type=Path),
     help="Where to write a folder's manifest.  [default: SOURCE/manifest.csv]",
 )
-def check(source: str, window: int, out: Path | None) -> None:
+def check(source: str, window: int | None, out: Path | None) -> None:
     """Say what SOURCE holds: a manifest, a folder of CWRU records, `cwru` or `simulated`.
 
     For any other folder, write a manifest to fill in, with subfolders as labels.

@@ -22,9 +22,12 @@ from study.models.base import Network
 from study.models.own import Estimator
 from study.store.files import write_atomically
 from study.store.folder import Study
-from study.store.records import FORMAT, Cell
+from study.store.manifest import Cell
 from study.training.restore import best_model
 from study.training.signals import centred
+
+FORMAT = 1
+"""Of the exported file: its inputs, outputs and metadata."""
 
 TOLERANCE = 1e-3
 FOREST_TOLERANCE = 0.05
@@ -48,23 +51,24 @@ class _FromRaw(nn.Module):
 
 
 def export(
-    folder: Path, arch: str | None, sensor: str | None, out: Path | None
+    folder: Path, arch: str | None, sensor: str | None, out: Path | None, task: str | None = None
 ) -> tuple[Path, float]:
     """The file's path, and the largest difference in probability that its check found."""
     study = Study(folder)
-    cell, _, model = best_model(study, arch, sensor)
+    cell, _, model = best_model(study, arch, sensor, task)
     if isinstance(model.forest, Estimator):
         raise UserError(
             f"{cell.architecture} is a scikit-learn estimator, which has no export. "
             "Use it with python -m study.predict, or choose another --arch."
         )
-    path = out or folder / re.sub(r"[^\w.+-]", "_", f"{cell.architecture}-{cell.sensor}.onnx")
+    stem = cell.slot.removesuffix(f"/{cell.fold}").replace("/", "-")
+    path = out or folder / re.sub(r"[^\w.+-]", "_", f"{stem}.onnx")
     if path.exists() and not _is_export(path):
         raise UserError(
             f"{path} exists and is not a model that this program exported, so it is left as it "
             "is. Give another name with --out."
         )
-    windows, context = examples(study, model.task)
+    windows, context = examples(study, cell)
     proto = to_onnx(model, windows, context)
     onnx.helper.set_model_props(proto, _metadata(study, cell, model, proto))
     content = proto.SerializeToString()
@@ -143,7 +147,7 @@ def difference(content: bytes, model: Network, windows: Tensor, context: Tensor)
 
 
 def _metadata(study: Study, cell: Cell, model: Network, proto: onnx.ModelProto) -> dict[str, str]:
-    data = study.manifest.data
+    data = study.manifest.task(cell.task).data
     return {
         "format": str(FORMAT),
         "architecture": cell.architecture,

@@ -9,9 +9,8 @@ import numpy as np
 import torch
 
 from study.core.errors import UserError
-from study.data.targets import context_of
+from study.core.recording import POOLED, context_of
 from study.deploy.examples import examples
-from study.settings.sections import POOLED
 from study.signals.readers import open_signals, open_windows
 from study.signals.resample import resampled_blocks, resampled_length
 from study.sources.files import SourceSignal, read_from
@@ -38,14 +37,20 @@ class Facts:
 
 
 class Predictor:
-    def __init__(self, folder: Path, arch: str | None = None, sensor: str | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        arch: str | None = None,
+        sensor: str | None = None,
+        task: str | None = None,
+    ) -> None:
         study = Study(folder)
-        self.cell, final, self.model = best_model(study, arch, sensor)
-        self.data = study.manifest.data
+        self.cell, final, self.model = best_model(study, arch, sensor, task)
+        self.data = study.manifest.task(self.cell.task).data
         self.description = f"Model: {self.cell.slot}, trained on {self.data.source} data."
         # With the finals' thread count the arithmetic, and so the answers, are the study's own.
         torch.set_num_threads(final.threads)
-        self._examples = examples(study, self.model.task)
+        self._examples = examples(study, self.cell)
         self._needs_rpm, self._needs_geometry = self._reads(slice(1)), self._reads(slice(1, None))
 
     @torch.no_grad()

@@ -4,7 +4,7 @@ import pickle
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,7 @@ class Dispatcher(tune.Callback):
     def __init__(
         self,
         schedule: Schedule,
-        samples: np.ndarray,
+        samples: Mapping[str, np.ndarray],
         card_problems: dict[str, str | None],
         trainer: type | None = None,
     ) -> None:
@@ -61,7 +61,7 @@ class Dispatcher(tune.Callback):
         self._supplies = worker.Supplies(
             code=ray.put(worker.packed_code(root)),
             root=str(root),
-            samples=ray.put(np.asarray(samples)),
+            samples={task: ray.put(np.asarray(array)) for task, array in samples.items()},
             versions=worker.installed(),
             threads=schedule.settings.cpus_per_trial,
             trainer=ray.cloudpickle.dumps(trainer) if trainer else None,

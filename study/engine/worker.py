@@ -95,7 +95,8 @@ class Supplies(TypedDict):
 
     code: ray.ObjectRef
     root: str
-    samples: ray.ObjectRef
+    samples: dict[str, ray.ObjectRef]
+    """By task. A worker holds only those of the task that it is working on."""
     versions: dict[str, str]
     threads: int
     trainer: bytes | None
@@ -136,12 +137,15 @@ class Worker(Trainable):
     def step(self) -> dict[str, Any]:
         if self._spec is None:  # another worker took the last job while this one started
             return {}
-        if self._trainer is None and (reason := self._equip()):
+        if self._trainer is None and (reason := self._equip(self._spec)):
             return {"unfit": reason}
         if self._job is None:
             self._traces.begin_job()
             self._started, self._began = time.time(), time.perf_counter()
-            self._job = self._trainer.run(pickle.loads(self._spec))
+            spec = pickle.loads(self._spec)
+            if spec.data != self._task:
+                self._trainer.use(self._samples_of(spec.data))
+            self._job = self._trainer.run(spec)
         with self._watchdog.watching(self._patience):
             progress = next(self._job)
         progress.fields.update(
@@ -154,12 +158,12 @@ class Worker(Trainable):
         )
         return {"progress": progress, "grown": self._traces.has_grown()}
 
-    def _equip(self) -> str | None:
+    def _equip(self, spec: bytes) -> str | None:
         """Load the code and the data. The answer says why that failed, if it did."""
         supplies = self._supplies
         if reason := mismatch(supplies["versions"]):
             return reason
-        code, samples = ray.get([supplies["code"], supplies["samples"]])
+        code = ray.get(supplies["code"])
         # Importing torch makes many objects that live for good. Collecting among them would slow
         # that import, and every later collection too.
         gc.disable()
@@ -176,6 +180,7 @@ class Worker(Trainable):
             else:
                 trainer = import_module("study.training.trainer").Trainer
             self._watchdog = Watchdog(trainer.run, self._traces)
+            samples = self._samples_of(pickle.loads(spec).data)
             self._trainer = trainer(samples, supplies["threads"], self._gpu_share)
         except Exception as error:
             return f"Node {node_name()} cannot train: {error}"
@@ -183,6 +188,10 @@ class Worker(Trainable):
             gc.freeze()
             gc.enable()
         return None
+
+    def _samples_of(self, task: str) -> Any:
+        self._task = task
+        return ray.get(self._supplies["samples"][task])
 
     def _card_problem(self) -> str | None:
         if not self._gpu_share:

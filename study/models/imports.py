@@ -8,7 +8,6 @@ import ast
 import builtins
 import hashlib
 import json
-import linecache
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -22,6 +21,7 @@ from types import ModuleType
 from typing import Any
 
 from study.core.errors import UserError
+from study.core.plugins import run_source
 
 MAX_IMPORTED_BYTES = 20_000_000
 _THIS_PROJECT = ("study", "search_spaces")
@@ -182,10 +182,3 @@ class Importer(MetaPathFinder, Loader):
         run_source(
             copy.source, f"{stem}.py" if copy.folders is None else f"{stem}/__init__.py", module
         )
-
-
-def run_source(source: str | bytes, filename: str, module: ModuleType) -> None:
-    """Run source that has no file here, so that tracebacks still show its lines."""
-    text = source if isinstance(source, str) else source.decode(errors="replace")
-    linecache.cache[filename] = (len(source), None, text.splitlines(keepends=True), filename)
-    exec(compile(source, filename, "exec"), vars(module))

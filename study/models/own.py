@@ -2,7 +2,6 @@
 
 import inspect
 import sys
-import traceback
 from collections.abc import Mapping
 from functools import cache
 from types import ModuleType
@@ -13,22 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from study.core.errors import UserError
+from study.core.plugins import run_user_file
 from study.core.task import Task
 from study.models.base import Network
 from study.models.forest import Forest
-from study.models.imports import ImportedModule, Importer, checksum_of, run_source
+from study.models.imports import ImportedModule, Importer, checksum_of
 from study.store.records import Value
-
-MAX_SOURCE_BYTES = 1_000_000
-
-
-def describe_failure(name: str, error: BaseException) -> str:
-    """The error in one line, with the place in the user's file where it arose."""
-    lines = [
-        f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == f"{name}.py"
-    ]
-    place = f" (line {lines[-1]})" if lines else ""
-    return f"{type(error).__name__}: {error}{place}"
 
 
 @cache
@@ -39,10 +28,7 @@ def _module(name: str, source: bytes, imports: tuple[ImportedModule, ...]) -> Mo
         importer = Importer(f"{module.__name__}_imports", imports)
         sys.meta_path.insert(0, importer)
         vars(module)["__builtins__"] = importer.builtins
-    try:
-        run_source(source, f"{name}.py", module)
-    except (Exception, SystemExit) as error:
-        raise UserError(f"{name}.py cannot be loaded. {describe_failure(name, error)}") from error
+    run_user_file(name, source, module)
     if not callable(getattr(module, "build", None)):
         raise UserError(f"{name}.py needs a function build(task, ...) that returns the model.")
     return module

@@ -11,7 +11,8 @@ from study.report.charts.search import thinned
 from study.report.privacy import Anonymiser, on_all_text
 from study.report.results import Results
 from study.store.files import digest
-from study.store.records import Cell, Run, Trial
+from study.store.manifest import Cell
+from study.store.records import Run, Trial
 
 CURVE_POINTS = 25
 MOST_CHARACTERS = 4000

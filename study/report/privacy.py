@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from study.store.folder import Study
-from study.store.records import Manifest
+from study.store.manifest import Manifest
 
 _ROOT = r"(?:file://)?/|[A-Za-z]:[\\/]+|\\\\+|~[\\/]+|\.\.[\\/]+"
 # A folder's name may hold spaces and punctuation, but it ends where a sentence or a quotation does.

@@ -5,24 +5,30 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
+from study.core.method import Method
+from study.core.split import Fold
 from study.core.task import Task
-from study.data.splits import Fold
 from study.search.contestants import Contestant
 from study.search.pruning import Rungs, rung_epochs
 from study.search.sampler import Sampler
 from study.settings.sections import Settings
 from study.store.files import derive_seed
 from study.store.folder import Study
-from study.store.records import Cell, Final, Trial, Value
+from study.store.manifest import Cell
+from study.store.records import Final, Trial, Value
 from study.training.spec import Spec
 
 
 @dataclass(frozen=True)
 class CellPlan:
     cell: Cell
-    entry: Contestant
+    contestant: Contestant
     fold: Fold
     task: Task
+    settings: Settings
+    """Those of its task."""
+    method: Method
+    adapted: tuple[Method, ...]
 
 
 @dataclass(eq=False)
@@ -68,7 +74,7 @@ class CellWork:
         self.budget = max(self.cell.trials, len(stored))
         self.rung_epochs = rung_epochs(self.settings.epochs) if self.settings.prune else ()
         self.rungs = Rungs(self.rung_epochs, self.history)
-        space = self.plan.entry.space
+        space = self.plan.contestant.space
         self._sampler = Sampler(self.cell, space, self.settings.sampler, self.settings.seed)
         taken = {trial.number for trial in stored}
         self._numbers = (number for number in count() if number not in taken)
@@ -94,13 +100,8 @@ class CellWork:
             return []
         if self._finals is None:
             self._best = self.study.best(self.cell)
-            kind = self.study.manifest.device_kind
-            # A diverged final is a result. One that raised gets another chance in the next run.
-            done = {
-                (final.split, final.repeat)
-                for final in self.study.finals_of(self.cell)
-                if final.error is None and final.device_kind == kind
-            }
+            stored = self.study.finals_of(self.cell)
+            done = {(final.split, final.repeat) for final in stored if self._is_done(final)}
             self._finals = [
                 (index, repeat)
                 for repeat in range(self.settings.finals if self._best else 0)
@@ -108,6 +109,14 @@ class CellWork:
                 if (split.name, repeat) not in done
             ]
         return self._finals
+
+    def _is_done(self, final: Final) -> bool:
+        """A diverged final is a result. One that raised gets another chance in the next run."""
+        return (
+            final.error is None
+            and final.device_kind == self.study.manifest.device_kind
+            and final.adapted.items() >= self.cell.adapted.items()
+        )
 
     def review_finals(self) -> None:
         self._finals = None
@@ -166,6 +175,7 @@ class CellWork:
             status="failed",
             settings=self._best.settings,
             seed=derive_seed(self.settings.seed, "final", split.name, repeat),
+            adapted=self.cell.adapted,
             device_kind=self.study.manifest.device_kind or "cpu",
         )
         first_split = index == 0
@@ -175,8 +185,18 @@ class CellWork:
         )
 
     def _job(self, record: Trial | Final, **details: Any) -> Job:
-        architecture, task = self.plan.entry.architecture, self.plan.task
-        spec = Spec(architecture, task, self.settings, record.settings, record.seed, **details)
+        spec = Spec(
+            architecture=self.plan.contestant.architecture,
+            task=self.plan.task,
+            settings=self.plan.settings,
+            values=self.cell.model_values(record.settings),
+            seed=record.seed,
+            data=self.cell.task,
+            method=self.plan.method,
+            method_values=self.cell.method_values(record.settings),
+            adapted=self.plan.adapted,
+            **details,
+        )
         job = Job(self, record, spec)
         self.pending.add(job)
         return job

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from study.core.errors import UserError, suggestion
+from study.core.plugins import read_source
 from study.models import registry
 from study.models.imports import imported_by
 from study.search.spaces import Space, parse_space
 from study.search.window_limits import ShortestWindow
-from study.settings.files import read_yaml
 from study.settings.sections import Settings
+from study.settings.yaml_text import read_yaml
 from study.store.files import digest
 from study.training import behaviour
 from study.training.spec import OPTIMISER_SPACE, Architecture
@@ -37,6 +38,11 @@ class Contestant:
     @property
     def name(self) -> str:
         return self.architecture.name
+
+    @property
+    def descends(self) -> bool:
+        """Whether it may take gradient steps. A user's file is taken to, until it is built."""
+        return "learning_rate" in self.space or self.architecture.source is not None
 
     def dumped_space(self) -> dict[str, dict]:
         return {key: d.model_dump(exclude_defaults=True) for key, d in self.space.items()}
@@ -65,13 +71,11 @@ def built_in(name: str) -> Contestant:
 
 
 def _own(path: Path) -> Contestant:
-    from study.models.own import MAX_SOURCE_BYTES, declared
+    from study.models.own import declared
 
-    if not path.is_file() or path.stat().st_size > MAX_SOURCE_BYTES:
-        raise UserError(f"{path} is not a Python file of up to {MAX_SOURCE_BYTES} bytes.")
     if _built_in_name(path.stem) in registry.names():
         raise UserError(f"{path.stem} is the name of a built-in architecture. Rename {path}.")
-    source = path.read_bytes()
+    source = read_source(path)
     space, needs = declared(path.stem, source, imported_by(path))
     # The imports are sought again, since running the file may have added to `sys.path`.
     architecture = Architecture(path.stem, source, imported_by(path))
@@ -96,7 +100,7 @@ def _contestant(word: str) -> Contestant:
     return built_in(_built_in_name(word))
 
 
-def entries(settings: Settings) -> list[Contestant]:
+def contestants_of(settings: Settings) -> list[Contestant]:
     """The study's architectures and probes, with the config's changes to their spaces."""
     found: dict[str, Contestant] = {}
     for contestant in map(_contestant, settings.architectures):

@@ -14,7 +14,8 @@ from optuna.trial import FrozenTrial, TrialState
 
 from study.search.spaces import Space, defaults
 from study.store.files import derive_seed
-from study.store.records import Cell, Trial, Value
+from study.store.manifest import Cell
+from study.store.records import Trial, Value
 
 HISTORY = 200
 """TPE's cost grows with its history. Past twice this many trials it sees the best and a spread."""

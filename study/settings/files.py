@@ -3,81 +3,32 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import yaml
 from pydantic import ValidationError
 
 from study.core.errors import UserError, suggestion
-from study.settings.sections import IN_MEMORY, Published, Section, Settings, WindowCounts
+from study.settings.sections import (
+    Location,
+    Published,
+    Section,
+    Settings,
+    TaskSettings,
+    WindowCounts,
+)
+from study.settings.yaml_text import MAX_DEPTH, parse_yaml, read_yaml, setting_name
 
 PRESETS = Path(__file__).parents[1] / "presets"
 DEFAULT_PRESET = "quick"
-MAX_BYTES = 1_000_000
-MAX_VALUES = 100_000
-MAX_DEPTH = 20
+
+PER_TASK = frozenset({"name", "sensors", *TaskSettings.model_fields, *Location.model_fields})
+"""The settings that an entry of `tasks` may hold."""
 
 
-class _Loader(yaml.SafeLoader):
-    """Reads `1e-3` as a number, and refuses a key that is given twice."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if _key(key.value) in seen:
-                    problem = f"'{key.value}' is given twice"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(_key(key.value))
-        return super().construct_mapping(node, deep)
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
-)
-
-
-def _key(word: Any) -> str:
-    return str(word).strip().lower().replace("-", "_").replace(" ", "_")
-
-
-def parse_yaml(source: str | bytes, where: str) -> Any:
-    try:
-        loader = _Loader(source)
-        root = loader.get_single_node()
-        # Aliases can nest into billions of values, so count before building anything.
-        pending, count = [(root, 0)], 0
-        while pending:
-            node, depth = pending.pop()
-            count += 1
-            if count > MAX_VALUES or depth > MAX_DEPTH:
-                raise RecursionError
-            if isinstance(node, yaml.SequenceNode):
-                pending += [(child, depth + 1) for child in node.value]
-            elif isinstance(node, yaml.MappingNode):
-                pending += [(child, depth + 1) for pair in node.value for child in pair]
-        return root and loader.construct_document(root)
-    except RecursionError:
-        raise UserError(
-            f"{where} has more than {MAX_VALUES} values or {MAX_DEPTH} levels of nesting."
-        ) from None
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"{where}{line} is not valid YAML: {error.problem}.") from error
-    except (yaml.YAMLError, ValueError) as error:
-        raise UserError(f"{where} is not YAML in UTF-8: {str(error).splitlines()[0]}.") from error
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise UserError(f"{path} is larger than {MAX_BYTES} bytes: is it a config file?")
-        content = parse_yaml(path.read_bytes(), str(path))
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
-    if not isinstance(content, dict):
-        raise UserError(f"{path} should hold lines of the form `setting: value`.")
-    return {_key(key): value for key, value in content.items()}
+class _Layer(NamedTuple):
+    fields: dict[str, Any]
+    given: bool
+    """Whether the user wrote it. A preset's setting that cannot apply is dropped, not refused."""
 
 
 def preset_names() -> list[str]:
@@ -96,20 +47,50 @@ def parse_assignment(text: str) -> dict[str, Any]:
 
 
 def resolve(config: str | Path | None, *overrides: Mapping[str, Any]) -> Settings:
-    fields = _read_config(str(config or DEFAULT_PRESET), Path(), 0)
-    for override in overrides:
-        fields = _merged(fields, _normalised(override, Path()))
-    try:
-        return Settings.model_validate(fields)
-    except ValidationError as error:
-        raise UserError(" ".join(map(_explain, error.errors()))) from None
+    """A preset or a file with all that it extends, then each override. The later wins."""
+    layers = _read_config(str(config or DEFAULT_PRESET), Path(), 0)
+    layers += [_Layer(_normalised(override, Path()), given=True) for override in overrides]
+    fields: dict[str, Any] = {}
+    given: set[str] = set()
+    for layer in layers:
+        fields = _merged(fields, layer.fields)
+        if layer.given:
+            given |= _names(layer.fields)
+    settings = _validated(fields).given_as(given)
+    settings_by_task(settings)
+    return settings
+
+
+def settings_by_task(settings: Settings) -> list[tuple[str | None, Settings]]:
+    """The name that the user gave each task, if any, and its whole settings."""
+    shared = settings.model_dump(exclude_unset=True, exclude={"tasks"})
+    found = []
+    for own in settings.tasks or [{}]:
+        for key in own.keys() - PER_TASK:
+            raise UserError(f"A task cannot set '{key}'. {suggestion(key, PER_TASK)}")
+        changes = {key: value for key, value in own.items() if key != "name"}
+        whole = _validated(_merged(shared, changes)).given_as(settings.given | _names(changes))
+        found.append((str(own["name"]) if own.get("name") else None, whole))
+    return found
 
 
 def with_data(settings: Settings, data: str | None) -> Settings:
     return settings.model_copy(update=_normalised({"data": data}, Path())) if data else settings
 
 
-def _read_config(name: str, base: Path, depth: int) -> dict[str, Any]:
+def _validated(fields: Mapping[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate(fields)
+    except ValidationError as error:
+        raise UserError(" ".join(map(_explain, error.errors()))) from None
+
+
+def _names(fields: Mapping[str, Any]) -> set[str]:
+    counts = fields["windows"] if isinstance(fields.get("windows"), Mapping) else ()
+    return {*fields, *(f"windows.{part}" for part in counts)}
+
+
+def _read_config(name: str, base: Path, depth: int) -> list[_Layer]:
     is_preset = name.lower() in preset_names()
     path = PRESETS / f"{name.lower()}.yaml" if is_preset else base / Path(name).expanduser()
     if not path.is_file():
@@ -120,29 +101,51 @@ def _read_config(name: str, base: Path, depth: int) -> dict[str, Any]:
         raise UserError(f"{path} extends itself, or more than {MAX_DEPTH} other files.")
     fields = {"name": path.stem, "description": ""} | read_yaml(path)
     parent = fields.pop("extends", None if is_preset else DEFAULT_PRESET)
-    inherited = _read_config(str(parent), path.parent, depth + 1) if parent else {}
-    return _merged(inherited, _normalised(fields, path.parent))
+    inherited = _read_config(str(parent), path.parent, depth + 1) if parent else []
+    return [*inherited, _Layer(_normalised(fields, path.parent), given=not is_preset)]
 
 
 def _normalised(given: Mapping[str, Any], base: Path) -> dict[str, Any]:
     """Paths are relative to where they were written, and must outlast a change of directory."""
-
-    def absolute(path: Any) -> str:
-        return str((base / Path(path).expanduser()).resolve())
-
-    fields = {_key(key): value for key, value in given.items()}
-    data = fields.get("data")
-    if isinstance(data, str) and data.strip().lower() in ("cwru", "simulated", IN_MEMORY):
-        fields["data"] = data.strip().lower()
-    elif isinstance(data, str | Path):
-        fields["data"] = absolute(data)
-    names = fields.get("architectures")
-    if isinstance(names, str | Path):
-        names = [word.strip() for word in str(names).split(",") if word.strip()]
-    if isinstance(names, list | tuple):
-        fields["architectures"] = [absolute(n) if str(n).endswith(".py") else n for n in names]
+    fields = {setting_name(key): value for key, value in given.items()}
+    if isinstance(fields.get("data"), list | tuple):
+        sources = list(fields.pop("data"))
+        if len(sources) == 1:
+            fields["data"] = sources[0]
+        else:
+            fields["tasks"] = [{"data": source} for source in sources]
+    if isinstance(fields.get("data"), str | Path):
+        fields["data"] = _source(fields["data"], base)
+    if isinstance(fields.get("protocol"), str | Path):
+        fields["protocol"] = _plugin(str(fields["protocol"]), base, fold_case=True)
+    for key in ("architectures", "methods"):
+        names = fields.get(key)
+        if isinstance(names, str | Path):
+            names = [word.strip() for word in str(names).split(",") if word.strip()]
+        if isinstance(names, list | tuple):
+            fields[key] = [_plugin(str(name), base) for name in names]
+    if "architectures" in fields:
         fields.setdefault("skip_unfit", False)
+    if isinstance(fields.get("tasks"), list):
+        tasks = fields["tasks"]
+        fields["tasks"] = [_normalised(t, base) if isinstance(t, Mapping) else t for t in tasks]
     return fields
+
+
+def _plugin(word: str, base: Path, fold_case: bool = False) -> str:
+    if word.endswith(".py"):
+        return str((base / Path(word).expanduser()).resolve())
+    return word.strip().lower() if fold_case else word
+
+
+def _source(word: str | Path, base: Path) -> str:
+    """A path as an absolute one, or else a source's name. An existing path wins over a name."""
+    path = base / Path(word).expanduser()
+    is_word = isinstance(word, str) and re.fullmatch(r"\s*[\w-]+\s*", word)
+    # The study's own folder may well be named after its data.
+    if is_word and (not path.exists() or (path / "study.json").exists()):
+        return str(word).strip().lower()
+    return str(path.resolve())
 
 
 def _merged(base: Mapping[str, Any], update: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,17 +1,20 @@
-"""The validated settings of a study."""
+"""The validated settings of a study, in sections. docs/settings.md explains each."""
 
 import re
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
-
-POOLED = "pooled"
-"""The sensor name of a cell whose one model sees the signals of all sensors."""
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
 IN_MEMORY = "in-memory"
 """The `data` of a study that was given arrays."""
 
-Protocol = Literal["time", "load", "bearing", "random", "vieira"]
+AUTO = "auto"
+"""The `protocol` that stands for the strictest one that the data allows."""
+
+SHORTEST_WINDOW = 64
+MAX_TASKS = 200
+
 Labels = Literal["classes", "types", "flags"]
 
 
@@ -70,44 +73,73 @@ class Published(Section):
     """A figure from the literature, shown beside the measured one."""
 
     architecture: str
-    sensor: str = "DE"
+    sensor: str | None = None
+    """`None`: the first sensor of the study."""
     column: str = "accuracy"
     """The column of `leaderboard.csv` that measures the same thing."""
     value: float
     source: str
 
 
-class Settings(Section):
-    """Everything that a preset, a config file or `--set` can say. See docs/settings.md."""
+class TaskSettings(Section):
+    """What is asked of a model, and how it is tested. All of it is in a task's identity.
 
-    name: str = "study"
-    description: str = ""
+    A setting that is added here or to `Recipe` must default to `None`, which is left out of the
+    identity, and mean by it what the product did before. Stored studies then stay the same study.
+    """
 
-    data: str = "cwru"
-    """`cwru` (download), `simulated`, a folder of CWRU records, or a manifest."""
-    mirror: str | None = None
     sample_rate: Annotated[int, Field(ge=100, le=10_000_000)] | None = None
-    """`None`: 12 kHz for CWRU and the simulation, the lowest rate for a manifest."""
+    """`None`: the source's own, or the lowest of its recordings."""
     labels: Annotated[Labels, BeforeValidator(_as_word)] = "classes"
     exclude: Names | None = None
     """Labels whose recordings take no part."""
-    sensors: Names | None = None
-    """Each is a sensor, several joined by `+` as channels, or `pooled`."""
-
-    protocol: Annotated[Protocol, BeforeValidator(_as_word)] = "time"
     conditions: Names | None = None
-    """The conditions (loads) that take part at all. `None`: every one."""
+    """The conditions that take part at all. `None`: every one."""
+    protocol: str = AUTO
     train_conditions: Names | None = None
-    """`None`: under `time` and `random` load 0 of CWRU and the simulation and all of a manifest,
-    under `load` each condition in turn."""
     fractions: tuple[Share, Share, Share] = (0.6, 0.2, 0.2)
     folds: Annotated[int, Field(ge=1, le=1000)] | None = None
-    window: Annotated[int, Field(ge=64, le=1_048_576)] = 2048
+    window: Annotated[int, Field(ge=SHORTEST_WINDOW, le=1_048_576)] = 2048
+    """Unless it is set, it is lengthened for slow shafts."""
     windows: WindowCounts = WindowCounts()
+    shift: bool = True
+    refit: bool = False
     noise: Annotated[list[Decibels], BeforeValidator(_as_list), Field(max_length=100)] = [-4, 0, 4]
     validation_noise: Decibels | None = None
 
+
+class Recipe(Section):
+    """How models are trained and chosen. All of it is in the study's identity."""
+
+    epochs: Annotated[int, Field(ge=1, le=100_000)] = 10
+    batch_size: Annotated[int, Field(ge=2, le=65_536)] = 64
+    schedule: Annotated[Literal["cosine", "constant"], BeforeValidator(_as_word)] = "cosine"
+    augment_noise: tuple[Decibels, Decibels] | None = None
+    precision: Annotated[Literal["tf32", "bf16"], BeforeValidator(_as_word)] = "tf32"
+    """Of training steps on a GPU. CPUs compute in float32."""
+    objective: Annotated[Literal["last", "mean"], BeforeValidator(_as_word)] = "last"
+    test_curve: bool = False
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+
+
+class Location(Section):
+    """Where a task's data is. The data counts by its content, so this may change."""
+
+    data: str = "cwru"
+    mirror: str | None = None
+
+
+class Search(Section):
+    """What is compared, and at which budget. Changing it extends a study."""
+
+    tasks: Annotated[list[dict[str, Any]], Field(max_length=MAX_TASKS)] = []
+    """For a study of several tasks, the settings in which each differs from the others."""
+    sensors: Names | None = None
+    """Each is a sensor, several joined by `+` as channels, or `pooled`."""
     architectures: Names = ["wdcnn"]
+    methods: Names = ["erm"]
+    adabn: bool = False
+    """Short for adding `adabn` to `methods`."""
     skip_unfit: bool = False
     """Leave out an architecture that the data cannot serve. Naming `architectures` resets it."""
     references: bool = True
@@ -116,37 +148,44 @@ class Settings(Section):
     trials: Annotated[int, Field(ge=1, le=100_000)] = 4
     sampler: Annotated[Literal["tpe", "random"], BeforeValidator(_as_word)] = "tpe"
     prune: bool = True
-    objective: Annotated[Literal["last", "mean"], BeforeValidator(_as_word)] = "last"
     finals: Annotated[int, Field(ge=0, le=1000)] = 2
-    refit: bool = False
     time: str | None = None
     """A limit such as `2h`. See `seconds`."""
 
-    epochs: Annotated[int, Field(ge=1, le=100_000)] = 10
-    batch_size: Annotated[int, Field(ge=2, le=65_536)] = 64
-    schedule: Annotated[Literal["cosine", "constant"], BeforeValidator(_as_word)] = "cosine"
-    shift: bool = True
-    augment_noise: tuple[Decibels, Decibels] | None = None
-    adabn: bool = False
-    test_curve: bool = False
-    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    @property
+    def seconds(self) -> float | None:
+        return _seconds(self.time)
+
+
+class Runtime(Section):
+    """Where the work runs. It changes results by no more than rounding and random draws do."""
 
     device: Annotated[Literal["auto", "cpu", "cuda"], BeforeValidator(_as_word)] = "auto"
-    precision: Annotated[Literal["tf32", "bf16"], BeforeValidator(_as_word)] = "tf32"
-    """Of training steps on a GPU. CPUs compute in float32."""
     cpus_per_trial: Annotated[int, Field(ge=1, le=1024)] = 1
     trials_per_gpu: Annotated[int, Field(ge=1, le=64)] = 4
     compiled: bool = True
     """Whether the shared layers may use their compiled CPU kernels."""
     checkpoint_seconds: Annotated[float, Field(gt=0)] = 60
 
+
+class Reporting(Section):
+    """What the report shows."""
+
+    name: str = "study"
+    description: str = ""
     rank_by: Names = ["held-out", "load", "noise"]
-    """The kinds of suite whose mean orders the leaderboard, as far as the study has them."""
+    """The groups of suites whose mean orders the leaderboard, as far as a task has them."""
     focus: str | None = None
     """An architecture to test against each of the others, as the leader is."""
     show_signals: bool = False
     """Whether the page may hold excerpts of the user's own signals."""
     published: list[Published] = []
+
+
+class Settings(TaskSettings, Recipe, Location, Search, Runtime, Reporting):
+    """All that a preset, a config file or `--set` can say. Each setting is in one section."""
+
+    _given: frozenset[str] | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -154,27 +193,33 @@ class Settings(Section):
             raise ValueError("time must be above 0")
         if abs(sum(self.fractions) - 1) > 1e-6:
             raise ValueError("fractions (training, validation, test) must add up to 1")
-        if unknown := set(self.rank_by) - {"held-out", "load", "noise"}:
-            raise ValueError(f"rank_by takes held-out, load and noise, not {min(unknown)}")
-        if self.protocol == "vieira" and self.labels != "flags":
-            raise ValueError("the vieira protocol is defined on labels=flags")
+        if self.device == "cpu" and self.precision != "tf32":
+            raise ValueError(f"precision={self.precision} cannot apply with device=cpu")
         return self
 
-    @property
-    def seconds(self) -> float | None:
-        return _seconds(self.time)
+    def given_as(self, names: Iterable[str]) -> Self:
+        """These settings, of which the user gave `names`. The others came from presets."""
+        settings = self.model_copy()
+        settings._given = frozenset(names)
+        return settings
 
     @property
-    def by_bearing(self) -> bool:
-        """Whether the test bearings are unseen in training."""
+    def given(self) -> frozenset[str]:
+        """The names of the settings that the user chose, such as `epochs` and `windows.train`."""
+        if self._given is not None:
+            return self._given
+        counts = (f"windows.{part}" for part in self.windows.model_fields_set)
+        return frozenset((*self.model_fields_set, *counts))
+
+    @property
+    def by_bearing(self) -> bool:  # TEMPORARY
         return self.protocol in ("bearing", "vieira")
 
     @property
-    def protocol_label(self) -> str:
-        """The protocol's name, with the warning that goes wherever it shows."""
+    def protocol_label(self) -> str:  # TEMPORARY
         labels = {"random": "random (optimistic)", "vieira": "vieira (not nested)"}
         return labels.get(self.protocol, self.protocol)
 
     @property
-    def metric(self) -> Literal["accuracy", "auroc"]:
+    def metric(self) -> Literal["accuracy", "auroc"]:  # TEMPORARY
         return "auroc" if self.labels == "flags" else "accuracy"

@@ -1,29 +1,20 @@
 """Decoded signals to one file of float32 samples, a signal at a time."""
 
 import hashlib
+import re
 import tempfile
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Any
 
 import numpy as np
 
+from study.core.recording import About, DataInfo, Origin, Recording
+from study.signals.overlaps import with_origins
 from study.signals.resample import common_low_pass, resampled_blocks, resampled_length
-from study.store.records import DataInfo, Recording
 
 Decoded = tuple[Recording, np.ndarray]
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """What a data set is, apart from its signals."""
-
-    source: Literal["cwru", "simulated", "own"]
-    credit: str
-    sample_rate: int | None
-    """`None`: the lowest of the recordings' rates."""
-    missing: tuple[Recording, ...] = ()
 
 
 def decoded(recording: Recording, samples: np.ndarray) -> Decoded:
@@ -33,33 +24,56 @@ def decoded(recording: Recording, samples: np.ndarray) -> Decoded:
     return recording.model_copy(update={"checksum": checksum, "length": len(samples)}), samples
 
 
-def lay_out(recipe: Recipe, recordings: Sequence[Recording]) -> DataInfo:
-    """Place decoded recordings end to end at one rate."""
+def lay_out(about: About, recordings: Sequence[Recording], sample_rate: int | None) -> DataInfo:
+    """Place decoded recordings end to end, at `sample_rate` or else the lowest of their rates."""
     rates = {recording.source_rate for recording in recordings}
-    rate = recipe.sample_rate or round(min(rates))
+    rate = sample_rate or round(min(rates))
     lengths = [resampled_length(r.length, r.source_rate, rate) for r in recordings]
     shortest: dict[str, int] = {}
     for recording, length in zip(recordings, lengths, strict=True):
         shortest[recording.name] = min(length, shortest.get(recording.name, length))
-    placed, offset = [], 0
-    for recording, whole in zip(recordings, lengths, strict=True):
+    placed, offset = list(recordings), 0
+    for index in _order(about, recordings):
+        recording, whole = recordings[index], lengths[index]
         length, remarks = shortest[recording.name], recording.remarks
         if whole - length > 1:
             remarks += (f"cut from {whole / rate:.2f} s to its shortest channel's length",)
         update = {"offset": offset, "length": length, "remarks": remarks}
-        placed.append(recording.model_copy(update=update))
+        origin = _at_rate(recording.origin, rate / recording.source_rate)
+        placed[index] = recording.model_copy(update=update | {"origin": origin})
         offset += length
-    return DataInfo(
-        source=recipe.source,
-        credit=recipe.credit,
-        sample_rate=rate,
-        low_pass=common_low_pass(rates, rate),
-        recordings=tuple(placed),
-        missing=recipe.missing,
-    )
+    low_pass = common_low_pass(rates, rate)
+    return DataInfo(**dict(about), sample_rate=rate, low_pass=low_pass, recordings=tuple(placed))
 
 
-def assemble(recipe: Recipe, signals: Iterable[Decoded], target: IO[bytes]) -> DataInfo:
+def _order(about: About, recordings: Sequence[Recording]) -> list[int]:
+    """A catalogue's order, or else one that depends neither on the listing nor on a sample."""
+
+    def key(index: int) -> list[Any]:
+        r = recordings[index]
+        return [_natural(fact) for fact in (r.label, r.condition, r.bearing, r.name, r.sensor)]
+
+    indices = list(range(len(recordings)))
+    return indices if about.catalogued else sorted(indices, key=key)
+
+
+@lru_cache(maxsize=1000)
+def _natural(name: str | None) -> list[Any]:
+    """Sorts `inner-7` before `inner-14`."""
+    pieces = re.split(r"(\d{1,18})", (name or "").lower())
+    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]
+
+
+def _at_rate(origin: Origin | None, factor: float) -> Origin | None:
+    if origin is None:
+        return None
+    start, length = round(origin.start * factor), round(origin.length * factor)
+    return Origin(name=origin.name, start=start, length=length)
+
+
+def assemble(
+    about: About, sample_rate: int | None, signals: Iterable[Decoded], target: IO[bytes]
+) -> DataInfo:
     """Write the samples to `target`. They wait on disk until all rates are known."""
     with tempfile.TemporaryFile(dir=Path(target.name).parent) as spool:
         recordings = []
@@ -68,11 +82,19 @@ def assemble(recipe: Recipe, signals: Iterable[Decoded], target: IO[bytes]) -> D
             spool.write(samples.data)
             del samples
         spool.flush()
-        info, start = lay_out(recipe, recordings), 0
-        for source, placed in zip(recordings, info.recordings, strict=True):
-            samples = np.memmap(spool, "<f4", "r", offset=4 * start, shape=source.length)
-            start += source.length
-            left = placed.length
+        starts = np.cumsum([0, *(recording.length for recording in recordings)]).tolist()
+
+        def read(index: int, first: int, end: int) -> np.ndarray:
+            spool.seek(4 * (starts[index] + first))
+            return np.frombuffer(spool.read(4 * (end - first)), "<f4")
+
+        if not about.catalogued:
+            recordings = with_origins(recordings, read)
+        info = lay_out(about, recordings, sample_rate)
+        for index in sorted(range(len(recordings)), key=lambda i: info.recordings[i].offset):
+            source = recordings[index]
+            samples = np.memmap(spool, "<f4", "r", offset=4 * starts[index], shape=source.length)
+            left = info.recordings[index].length
             for block in resampled_blocks(
                 samples, source.source_rate, info.sample_rate, info.low_pass
             ):

@@ -13,10 +13,10 @@ from filelock import FileLock
 
 from study.core.dataset import Dataset
 from study.core.errors import UserError
-from study.signals.assemble import Decoded, Recipe, assemble
+from study.core.recording import About, DataInfo
+from study.signals.assemble import Decoded, assemble
 from study.store.cache import cache_folder
 from study.store.files import digest, write_atomically
-from study.store.records import DataInfo
 
 KEPT_SETS = 12
 KEPT_BYTES = 8 << 30
@@ -51,10 +51,12 @@ def writable_cache(name: str) -> Iterator[Path]:
         ) from error
 
 
-def prepared(key: Any, recipe: Recipe, signals: Callable[[], Iterable[Decoded]]) -> Dataset:
+def prepared(
+    key: Any, about: About, sample_rate: int | None, signals: Callable[[], Iterable[Decoded]]
+) -> Dataset:
     """The data set, decoded only if need be. `key` must cover all that `signals` depends on."""
     with writable_cache("datasets") as folder:
-        path = folder / f"{digest([code_version(), repr(recipe), key], 24)}.f32"
+        path = folder / f"{digest([code_version(), repr(about), sample_rate, key], 24)}.f32"
         with suppress(OSError, ValueError):
             return _open(path)
         with FileLock(folder / ".lock"):
@@ -63,7 +65,7 @@ def prepared(key: Any, recipe: Recipe, signals: Callable[[], Iterable[Decoded]])
             draft = folder / "draft.part"
             try:
                 with draft.open("wb") as file:
-                    info = assemble(recipe, signals(), file)
+                    info = assemble(about, sample_rate, signals(), file)
                     file.flush()
                     os.fsync(file.fileno())
                 draft.replace(path)

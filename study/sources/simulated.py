@@ -12,12 +12,18 @@ from functools import lru_cache
 import numpy as np
 
 from study.core.dataset import Dataset
-from study.signals.assemble import Decoded, Recipe, decoded
+from study.core.record import Caveat
+from study.signals.assemble import Decoded, decoded
 from study.signals.prepared import prepared
 from study.sources.cwru.catalogue import GEOMETRY, RPM
-from study.sources.cwru.selection import Selection
+from study.sources.cwru.selection import select
+from study.sources.request import Request
 
 CREDIT = "Simulated signals, not measurements"
+CAVEAT = Caveat(
+    tag="Simulated",
+    sentence="The signals are simulated. These scores say nothing about real bearings.",
+)
 SEED = 20_150_601
 SECONDS = 10
 
@@ -114,23 +120,26 @@ def _strikes(
     return strikes / (np.sqrt(np.mean(strikes**2)) or 1)
 
 
-def load_simulated(selection: Selection) -> Dataset:
+def load(request: Request) -> Dataset:
+    selection = select(request)
+
     def signals() -> Iterator[Decoded]:
-        for entry, recording in selection.signals():
+        for record, recording in selection.signals():
             if recording.sensor != "BA":
                 samples = vibration(
-                    Bearing(entry.end or "DE", entry.fault, entry.size),
+                    Bearing(record.end or "DE", record.fault, record.size),
                     recording.sensor,
-                    rpm=RPM[entry.load],
-                    load=float(entry.load),
+                    rpm=RPM[record.load],
+                    load=float(record.load),
                     sample_rate=selection.family,
-                    seed=entry.number,
+                    seed=record.number,
                 )
                 update = {
-                    "name": f"simulated-{entry.number}",
+                    "name": f"simulated-{record.number}",
                     "source_rate": float(selection.family),
                 }
                 yield decoded(recording.model_copy(update=update), samples)
 
-    key = [selection.family, selection.both_ends, [entry.number for entry in selection.entries]]
-    return prepared(key, Recipe("simulated", CREDIT, selection.sample_rate), signals)
+    key = [selection.family, selection.both_ends, [record.number for record in selection.records]]
+    about = selection.about("simulated", CREDIT).model_copy(update={"caveat": CAVEAT})
+    return prepared(key, about, selection.sample_rate, signals)

@@ -54,23 +54,29 @@ def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
     write_atomically(path, buffer.getvalue())
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
+def read_arrays(path: Path, prefix: str = "") -> dict[str, np.ndarray]:
+    """The arrays whose names start with `prefix`."""
     try:
         with np.load(path, allow_pickle=False) as arrays:
-            return dict(arrays)
+            return {name: arrays[name] for name in arrays if name.startswith(prefix)}
     except (OSError, ValueError, EOFError, BadZipFile) as error:
         raise DamagedFile(path) from error
 
 
-def read_weights(path: Path) -> bytes:
-    """The content of a whole safetensors file."""
+def check_tensors(path: Path) -> None:
+    """Raise unless this is a whole safetensors file. Only its header is read."""
     from safetensors import SafetensorError, safe_open
 
     try:
         with safe_open(path, "numpy"):
-            return path.read_bytes()
+            pass
     except (OSError, SafetensorError) as error:
         raise DamagedFile(path) from error
+
+
+def read_weights(path: Path) -> bytes:
+    check_tensors(path)
+    return path.read_bytes()
 
 
 def append_line(path: Path, line: str, sync: bool = True) -> None:

@@ -2,16 +2,19 @@
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
-from pydantic import ValidationError
 
 from study.core.errors import UserError
+from study.store import format1
 from study.store.files import digest, read_arrays, read_weights, whole_lines
-from study.store.records import FORMAT, Cell, Final, Manifest, Run, Trial
+from study.store.manifest import FORMAT, Cell, Manifest
+from study.store.predictions import Predictions, read_predictions
+from study.store.records import Final, Trial
+from study.store.tasks import StoredTask
 
 MANIFEST = "study.json"
 TRIALS = "trials.jsonl"
@@ -20,31 +23,18 @@ SPLITS = "splits.npz"
 EXCERPTS = "excerpts.npz"
 JOURNAL = "optuna.journal"
 
-R = TypeVar("R", bound=Run)
+
+def spans_prefix(task: StoredTask, sensor: str, fold: str, split: str) -> str:
+    """What the arrays of one split start with. Names that users chose stay out of files."""
+    return f"{_task_prefix(task)}{digest([sensor, fold, split], 16)}."
 
 
-@dataclass(frozen=True)
-class Predictions:
-    """One final on one suite. Every array has a row per window."""
-
-    recording: np.ndarray
-    """Indices into `manifest.data.recordings`."""
-    position: np.ndarray
-    """The window's first sample within its recording."""
-    target: np.ndarray
-    """A class index, or for flags a row of three 0/1."""
-    probabilities: np.ndarray
-    adabn: np.ndarray | None = None
-    """The probabilities after batch norm was re-estimated on this suite's own windows."""
-    features: np.ndarray | None = None
-    """What the model's head reads, on the first suite of a cell's first final. It may cover only
-    every k-th window: see `feature_rows`."""
-    feature_rows: np.ndarray | None = None
+def excerpt_name(task: StoredTask, recording: int) -> str:
+    return f"{_task_prefix(task)}{recording}"
 
 
-def final_name(cell: str, trial: int, split: str, repeat: int) -> str:
-    """The stem of a final's files. Names that users chose stay out of paths."""
-    return f"{trial}-{digest([cell, split])}-{repeat}"
+def _task_prefix(task: StoredTask) -> str:
+    return f"{digest(task.prefix)}-" if task.prefix else ""
 
 
 class Study:
@@ -58,30 +48,41 @@ class Study:
         self.finals: list[Final] = []
         self._trials_by_cell: dict[str, list[Trial]] = defaultdict(list)
         self._trials_by_number: dict[tuple[str, int], Trial] = {}
-        self._finals_by_trial: dict[int, dict[tuple[str, int], Final]] = defaultdict(dict)
+        self._finals: dict[tuple[str, int], dict[tuple[str, int], Final]] = defaultdict(dict)
         # Finals first: a final that is read then always has its trial.
-        finals = _read_log(path / FINALS, Final)
-        runs: list[Trial | Final] = [*_read_log(path / TRIALS, Trial), *finals]
-        for run in runs:
-            self._remember(run)
+        for number, line in enumerate(whole_lines(path / FINALS), 1):
+            with _naming_line(path / FINALS, number):
+                self._remember_final(self._parsed_final(line))
+        for number, line in enumerate(whole_lines(path / TRIALS), 1):
+            with _naming_line(path / TRIALS, number):
+                self._remember_trial(Trial.model_validate_json(line))
 
-    def _remember(self, run: Trial | Final) -> None:
-        if isinstance(run, Trial):
-            of_cell = self._trials_by_cell[run.cell]
-            if earlier := self._trials_by_number.get((run.cell, run.number)):
-                # A trial that raised has been run again, and the later record holds.
-                self.trials.remove(earlier)
-                of_cell.remove(earlier)
-            self._trials_by_number[run.cell, run.number] = run
-            self.trials.append(run)
-            of_cell.append(run)
-        else:
-            self.finals.append(run)
-            self._finals_by_trial[run.trial][run.split, run.repeat] = run
+    def _parsed_final(self, line: bytes) -> Final:
+        fields = json.loads(line)
+        if format1.is_old_final(fields):
+            fields = format1.final_from(fields, self.manifest)
+        return Final.model_validate(fields)
+
+    def _remember_trial(self, trial: Trial) -> None:
+        if trial.trial < self.manifest.retired.get(trial.cell, 0):
+            trial = trial.model_copy(update={"cell": f"{trial.cell}-retired"})
+        of_cell = self._trials_by_cell[trial.cell]
+        if earlier := self._trials_by_number.get((trial.cell, trial.number)):
+            # A trial that raised has been run again, and the later record holds.
+            self.trials.remove(earlier)
+            of_cell.remove(earlier)
+        self._trials_by_number[trial.cell, trial.number] = trial
+        self.trials.append(trial)
+        of_cell.append(trial)
+
+    def _remember_final(self, final: Final) -> None:
+        self.finals.append(final)
+        self._finals[final.cell, final.trial][final.split, final.repeat] = final
 
     def first_free_trial(self) -> int:
         """A number above every trial that either log mentions, though the other may be cut."""
-        return max((run.trial for run in (*self.trials, *self.finals)), default=-1) + 1
+        used = (run.trial + 1 for run in (*self.trials, *self.finals))
+        return max((*used, *self.manifest.retired.values()), default=0)
 
     def trials_of(self, cell: Cell) -> list[Trial]:
         return self._trials_by_cell[cell.key]
@@ -94,37 +95,42 @@ class Study:
     def finals_of(self, cell: Cell) -> list[Final]:
         """The finals of the cell's present best trial, failed ones included, in a fixed order."""
         best = self.best(cell)
-        finals = self._finals_by_trial[best.trial] if best else {}
-        return [finals[key] for key in sorted(finals)]
+        if best is None:
+            return []
+        finals = self._finals[cell.key, best.trial]
+        return [finals[key] for key in sorted(finals) if finals[key].settings == best.settings]
 
     def final_path(self, final: Final, suffix: str) -> Path:
-        name = final_name(final.cell, final.trial, final.split, final.repeat)
+        name = f"{final.trial}-{digest([final.cell, final.split])}-{final.repeat}"
         return self.path / "finals" / f"{name}{suffix}"
 
     def predictions(self, final: Final) -> dict[str, Predictions]:
         """A complete final's predictions, by suite name."""
-        fields: dict[int, dict[str, np.ndarray]] = defaultdict(dict)
-        for key, array in read_arrays(self.final_path(final, ".npz")).items():
-            index, field = key.split(".")
-            fields[int(index)][field] = array
-        return {suite.name: Predictions(**fields[i]) for i, suite in enumerate(final.suites)}
+        stored = read_predictions(self.final_path(final, ".npz"))
+        return {suite.name: one for suite, one in zip(final.suites, stored, strict=True)}
 
     def weights(self, final: Final) -> bytes:
         """The final's model in safetensors format, if it `has_weights`."""
         return read_weights(self.final_path(final, ".safetensors"))
 
-    def excerpts(self) -> dict[int, np.ndarray]:
+    def excerpts(self, task: StoredTask) -> dict[int, np.ndarray]:
         """Up to a second of training signal per label and sensor, by recording index."""
-        return {int(key): array for key, array in read_arrays(self.path / EXCERPTS).items()}
+        found = {}
+        for name, signal in read_arrays(self.path / EXCERPTS).items():
+            index = int(name.rpartition("-")[2])
+            if name == excerpt_name(task, index):
+                found[index] = signal
+        return found
 
-    def spans(self, sensor: str, fold: str, split: str) -> dict[str, np.ndarray]:
+    def spans(self, task: StoredTask, sensor: str, fold: str, split: str) -> dict[str, np.ndarray]:
         """For each part of one split, rows of (recording, first sample, end) that it reads."""
-        prefix = digest([sensor, fold, split], 16) + "."
-        arrays = read_arrays(self.path / SPLITS)
-        return {k.removeprefix(prefix): arrays[k] for k in arrays if k.startswith(prefix)}
+        prefix = spans_prefix(task, sensor, fold, split)
+        arrays = read_arrays(self.path / SPLITS, prefix)
+        return {name.removeprefix(prefix): rows for name, rows in arrays.items()}
 
 
 def read_manifest(folder: Path) -> Manifest:
+    """In today's format, whichever the folder has."""
     path = folder / MANIFEST
     if not path.is_file():
         raise UserError(f"{folder} is not a study folder: it has no {MANIFEST}.")
@@ -135,23 +141,29 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{folder} has format {fields['format']}, and this version reads up to {FORMAT}. "
                 "Upgrade bearing-study."
             )
-        for cell in fields["cells"]:
-            place = cell["sensor"], cell["fold"]
-            splits = {o["split"] for o in fields["audit"] if (o["sensor"], o["fold"]) == place}
-            cell.setdefault("splits", max(len(splits), 1))
+        if fields["format"] == 1:
+            return format1.manifest_from(fields)
         return Manifest.model_validate(fields)
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{path} is damaged. Restore it from a copy.") from error
 
 
-def _read_log(path: Path, kind: type[R]) -> list[R]:
-    runs = []
-    for number, line in enumerate(whole_lines(path), 1):
-        try:
-            runs.append(kind.model_validate_json(line))
-        except ValidationError as error:
-            raise UserError(
-                f"Line {number} of {path} is damaged. Restore the file, or delete that line to "
-                "have its work done again."
-            ) from error
-    return runs
+def manifest_to_continue(folder: Path) -> Manifest | None:
+    """The manifest of the study that a run in this folder would go on with, if there is one."""
+    if not (folder / MANIFEST).exists():
+        return None
+    manifest = read_manifest(folder)
+    if format1.has_wrong_geometry(manifest):
+        return format1.with_right_geometry(manifest, Study(folder, manifest).first_free_trial())
+    return manifest
+
+
+@contextmanager
+def _naming_line(path: Path, number: int) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise UserError(
+            f"Line {number} of {path} is damaged. Restore the file, or delete that line to have "
+            "its work done again."
+        ) from error

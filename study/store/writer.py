@@ -1,8 +1,7 @@
 """A study's folder, written. One driver at a time holds it."""
 
-import dataclasses
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,14 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from study.core.errors import UserError
+from study.store.extension import extended
 from study.store.files import (
+    DamagedFile,
     append_line,
-    digest,
+    check_tensors,
     drop_torn_line,
     read_arrays,
+    read_weights,
     write_arrays,
     write_atomically,
 )
@@ -24,11 +26,16 @@ from study.store.folder import (
     MANIFEST,
     SPLITS,
     TRIALS,
-    Predictions,
     Study,
-    read_manifest,
+    excerpt_name,
+    manifest_to_continue,
+    spans_prefix,
 )
-from study.store.records import Final, Manifest, Trial
+from study.store.manifest import Cell, Manifest
+from study.store.ownership import check_study_folder
+from study.store.predictions import Predictions, write_predictions
+from study.store.records import Final, Trial
+from study.store.tasks import StoredTask
 
 Spans = Mapping[tuple[str, str, str], Mapping[str, np.ndarray]]
 """By (sensor, fold, split), then by part: rows of (recording, first sample, end)."""
@@ -44,56 +51,73 @@ class Writer(Study):
 
     def add_trial(self, trial: Trial) -> None:
         append_line(self.path / TRIALS, trial.model_dump_json(exclude_none=True))
-        self._remember(trial)
+        self._remember_trial(trial)
 
     def add_final(
         self, final: Final, predictions: Mapping[str, Predictions], weights: bytes | None = None
     ) -> None:
-        arrays = {
-            f"{index}.{field.name}": array
-            for index, suite in enumerate(final.suites)
-            for field in dataclasses.fields(Predictions)
-            if (array := getattr(predictions[suite.name], field.name)) is not None
-        }
-        if arrays:
-            write_arrays(self.final_path(final, ".npz"), arrays)
+        if final.suites:
+            suites = [predictions[suite.name] for suite in final.suites]
+            write_predictions(self.final_path(final, ".npz"), suites)
         if weights is not None:
             write_atomically(self.final_path(final, ".safetensors"), weights)
         append_line(self.path / FINALS, final.model_dump_json(exclude_none=True))
-        self._remember(final)
+        self._remember_final(final)
         self.final_path(final, ".checkpoint").unlink(missing_ok=True)
+
+    def fail_damaged_finals(self, cells: Iterable[Cell]) -> list[Final]:
+        """Record as failed each final whose files are missing or cut, so that it runs again."""
+        damaged = []
+        for final in [final for cell in cells for final in self.finals_of(cell)]:
+            try:
+                if final.suites:
+                    read_arrays(self.final_path(final, ".npz"))
+                if final.has_weights:
+                    check_tensors(self.final_path(final, ".safetensors"))
+            except DamagedFile:
+                error = "DamagedFile: its predictions or weights were missing or cut off."
+                failed = {"status": "failed", "error": error, "suites": (), "has_weights": False}
+                self.add_final(final.model_copy(update=failed), {})
+                damaged.append(final)
+        return damaged
 
     def save_checkpoint(self, final: Final, checkpoint: bytes) -> None:
         write_atomically(self.final_path(final, ".checkpoint"), checkpoint)
 
     def checkpoint(self, final: Final) -> bytes | None:
+        """Without a whole checkpoint, a final starts from its first epoch."""
         path = self.final_path(final, ".checkpoint")
-        return path.read_bytes() if path.exists() else None
+        if path.exists():
+            with suppress(DamagedFile):
+                return read_weights(path)
+        return None
 
-    def add_spans(self, spans: Spans) -> None:
+    def add_spans(self, task: StoredTask, spans: Spans) -> None:
         arrays = {
-            f"{digest(list(split), 16)}.{part}": rows
+            spans_prefix(task, *split) + part: rows
             for split, parts in spans.items()
             for part, rows in parts.items()
         }
         self._add_arrays(SPLITS, arrays)
 
-    def add_excerpts(self, excerpts: Mapping[int, np.ndarray]) -> None:
-        self._add_arrays(EXCERPTS, {str(index): signal for index, signal in excerpts.items()})
+    def add_excerpts(self, task: StoredTask, excerpts: Mapping[int, np.ndarray]) -> None:
+        self._add_arrays(EXCERPTS, {excerpt_name(task, i): one for i, one in excerpts.items()})
 
     def _add_arrays(self, name: str, arrays: dict[str, np.ndarray]) -> None:
-        """Those of sensors that only an earlier command asked for stay."""
-        path = self.path / name
-        write_arrays(path, (read_arrays(path) if path.exists() else {}) | arrays)
+        """Those that only an earlier command asked for stay, unless the file is damaged."""
+        earlier = {}
+        with suppress(DamagedFile):
+            earlier = read_arrays(self.path / name)
+        write_arrays(self.path / name, earlier | arrays)
 
 
 @contextmanager
 def open_for_writing(path: Path, manifest: Manifest) -> Iterator[Writer]:
-    """Create the study, or reopen it and add the manifest's cells to those it has."""
+    """Create the study, or reopen it and add the manifest's tasks and cells to those it has."""
     # The operating system drops this lock when its holder dies, however that happens.
     lock = FileLock(path / ".lock", timeout=0)
     try:
-        refuse_foreign(path, manifest)
+        manifest_for(path, manifest)
         path.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
@@ -112,44 +136,25 @@ def open_for_writing(path: Path, manifest: Manifest) -> Iterator[Writer]:
         lock.release()
 
 
+def manifest_for(path: Path, manifest: Manifest) -> Manifest:
+    """What the folder's manifest would become. A folder that cannot take the study is refused."""
+    earlier = manifest_to_continue(path)
+    if earlier is None and any((path / name).exists() for name in (TRIALS, FINALS)):
+        raise UserError(f"{path} holds trials but no {MANIFEST}. Restore it, or change --out.")
+    check_study_folder(path)
+    return extended(earlier, manifest, path) if earlier else manifest
+
+
 def _unwritable(path: Path, error: OSError) -> UserError:
     return UserError(f"Cannot write to {path}: {error.strerror}. Mend that, or change --out.")
 
 
 def _reopen(path: Path, manifest: Manifest) -> Writer:
-    earlier = refuse_foreign(path, manifest)
-    cells = {cell.slot: cell for cell in (*(earlier.cells if earlier else ()), *manifest.cells)}
+    manifest = manifest_for(path, manifest)
     for log in (TRIALS, FINALS):
         drop_torn_line(path / log)
     for draft in (*path.glob(".*.part"), *path.glob("finals/.*.part")):
         draft.unlink(missing_ok=True)
     writer = Writer(path, manifest)
-    past = earlier or manifest
-    writer.update(
-        cells=tuple(cells.values()),
-        audit=tuple(dict.fromkeys((*past.audit, *manifest.audit))),
-        notes=tuple(dict.fromkeys((*past.notes, *manifest.notes))),
-        hardware=past.hardware,
-        device_kind=past.device_kind,
-    )
+    writer.update()
     return writer
-
-
-def refuse_foreign(path: Path, manifest: Manifest) -> Manifest | None:
-    """The manifest that the folder already has, provided that it is of the same study."""
-    if not (path / MANIFEST).exists():
-        if any((path / name).exists() for name in (TRIALS, FINALS)):
-            raise UserError(f"{path} holds trials but no {MANIFEST}. Restore it, or change --out.")
-        return None
-    earlier = read_manifest(path)
-    differences = [
-        f"{key} is {earlier.identity.get(key)} there and {manifest.identity.get(key)} here"
-        for key in earlier.identity | manifest.identity
-        if earlier.identity.get(key) != manifest.identity.get(key)
-    ]
-    if differences:
-        raise UserError(
-            f"{path} holds another study: {'; '.join(differences)}. "
-            "Use its settings to resume it, or choose another --out."
-        )
-    return earlier

@@ -114,9 +114,10 @@ class Terminal:
 
     def _overview(self, schedule: Schedule) -> Table:
         study = schedule.study
+        sources = ", ".join(dict.fromkeys(task.data.source for task in study.manifest.tasks))
         table = plain_table(
             *("Cell", "Trials", "Best on validation", "Finals", "Running"),
-            title=f"{schedule.settings.name} ({study.manifest.data.source} data)",
+            title=f"{schedule.settings.name} ({sources} data)",
         )
         room = max(self._console.height - 5, 3)
         # Where not all cells fit, those at work come first.

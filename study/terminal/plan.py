@@ -1,37 +1,83 @@
 """What a study says before it starts, and under `--dry-run`."""
 
-from study.plan import Plan
+from collections import defaultdict
+
+from study.analysis.sharing import sharing_sentence
+from study.plan.whole import Plan
+from study.search.cell import CellPlan
+from study.search.spaces import Dimension
+from study.store.tasks import TRAIN, PartSize, StoredTask
 from study.terminal.console import Terminal, plain_table
+
+SHOWN_FOLDS = 12
+SHOWN_PARTS = 12
 
 
 def introduce(terminal: Terminal, plan: Plan) -> None:
-    settings, info = plan.settings, plan.manifest.data
-    terminal.say(
-        f"Study {settings.name}: {info.source} data at {info.sample_rate} Hz, "
-        f"{len(plan.manifest.labels)} labels, protocol "
-        f"{settings.protocol_label}; {len(plan.cells)} cells, "
-        f"{sum(c.cell.trials for c in plan.cells)} trials and "
-        f"{sum(c.cell.finals for c in plan.cells)} finals of {settings.epochs} epochs."
+    settings, tasks = plan.settings, plan.manifest.tasks
+    cells = plan.manifest.cells
+    work = (
+        f"{len(cells)} cells, {sum(cell.trials for cell in cells)} trials and "
+        f"{sum(cell.finals for cell in cells)} finals of {settings.epochs} epochs."
     )
-    for note in plan.manifest.notes:
-        terminal.say(note)
+    if len(tasks) == 1:
+        terminal.say(f"Study {settings.name}: {_summary(tasks[0])}; {work}")
+    else:
+        terminal.say(f"Study {settings.name}: {len(tasks)} tasks; {work}")
+    for task in tasks:
+        if len(tasks) > 1:
+            terminal.say(f"Task {task.name}: {_summary(task)}.")
+        terminal.say(sharing_sentence(task))
+        for note in task.notes:
+            terminal.say(note)
+    terminal.say(f"Folder: {plan.folder}")
+
+
+def _summary(task: StoredTask) -> str:
+    return (
+        f"{task.data.source} data at {task.data.sample_rate} Hz, {len(task.labels)} labels, "
+        f"protocol {task.protocol.label}"
+    )
 
 
 def detail(terminal: Terminal, plan: Plan) -> None:
     """The rest of `--dry-run`."""
-    cells = plain_table("Architecture", "Searched", "Fixed", "Cells", "Trials", "Finals", words=3)
-    for name, first in {c.entry.name: c for c in plan.cells}.items():
-        space = first.entry.space.items()
-        searched = (f"{k} {d.choices or f'{d.low:g}..{d.high:g}'}" for k, d in space if d.searched)
-        fixed = (f"{key} {d.default}" for key, d in space if not d.searched)
-        count = sum(c.entry.name == name for c in plan.cells)
-        figures = map(str, (count, first.cell.trials, first.cell.finals))
-        cells.add_row(name, ", ".join(searched), ", ".join(fixed), *figures)
-    terminal.show(cells)
-    for fold in {(c.fold.sensor, c.fold.name): c.fold for c in plan.cells}.values():
-        search, final = fold.search[0], fold.finals[0]
-        suites = ", ".join(f"{suite.name} {len(windows)}" for suite, windows in final.suites)
-        terminal.say(
-            f"Windows of {fold.sensor}{fold.name and ' fold '}{fold.name}: training "
-            f"{len(search.train)}, validation {len(search.validation or ())}; {suites}"
-        )
+    rows: dict[str, list[CellPlan]] = defaultdict(list)
+    for cell in plan.cells:
+        rows[cell.contestant.name + cell.method.card.suffix].append(cell)
+    table = plain_table("Architecture", "Searched", "Fixed", "Cells", "Trials", "Finals", words=3)
+    for name, cells in rows.items():
+        space = cells[0].contestant.space
+        searched = [f"{key} {_range(one)}" for key, one in space.items() if one.searched]
+        fixed = [f"{key} {one.default}" for key, one in space.items() if not one.searched]
+        counts = len(cells), cells[0].cell.trials, cells[0].cell.finals
+        table.add_row(name, ", ".join(searched), ", ".join(fixed), *map(str, counts))
+    terminal.show(table)
+    for task in plan.manifest.tasks:
+        _show_windows(terminal, task)
+
+
+def _range(dimension: Dimension) -> str:
+    if dimension.choices:
+        return str(dimension.choices)
+    return f"{dimension.low:g}..{dimension.high:g}"
+
+
+def _show_windows(terminal: Terminal, task: StoredTask) -> None:
+    folds: dict[str, list[PartSize]] = defaultdict(list)
+    for size in task.sizes:
+        words = [task.prefix, size.sensor, f"fold {size.fold}" if size.fold else ""]
+        folds[" ".join(filter(None, words))].append(size)
+    for place, sizes in list(folds.items())[:SHOWN_FOLDS]:
+        parts = [_size(size) for size in sizes[:SHOWN_PARTS]]
+        if len(sizes) > SHOWN_PARTS:
+            parts.append(f"and {len(sizes) - SHOWN_PARTS} more suites")
+        terminal.say(f"Windows of {task.window} samples on {place}: {', '.join(parts)}")
+    if len(folds) > SHOWN_FOLDS:
+        terminal.say(f"And {len(folds) - SHOWN_FOLDS} more folds.")
+
+
+def _size(size: PartSize) -> str:
+    name = "training" if size.part == TRAIN else size.part
+    source = "drawn anew each epoch from" if size.shifted else "from"
+    return f"{name} {size.windows} ({source} {size.seconds:.1f} s)"

@@ -31,7 +31,7 @@ TOLERANCE = 2e-4
 
 TABLE = Path(__file__).with_name("behaviour.json")
 _PACKAGE = Path(__file__).parents[1]
-_CODE = ("models/**/*.py", "training/*.py")
+_CODE = ("models/**/*.py", "training/*.py", "methods/erm.py")
 _NOT_MEASURED = ("hardware.py", "scores.py")
 
 Row = dict[str, Any]

@@ -8,12 +8,12 @@ from functools import cache
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
-from study.data.windows import Windows
-from study.models.base import Network, on_any_batch, require_output_shape
+from study.core.windows import Windows
+from study.models.base import Network, on_any_batch
 from study.training.signals import Signals, add_noise, centred
 from study.training.spec import OPTIMISER_SPACE, Spec
+from study.training.step import Step
 
 WARM_UP_SHARE = 0.1
 EAGER_STEPS = 2
@@ -53,8 +53,10 @@ class Descent:
         self._rate = torch.zeros((), device=device)
         self._loss = torch.zeros((), device=device)
         self._graph: torch.cuda.CUDAGraph | None = None
-        # Users' modules may branch on values or read them back, which a graph cannot replay.
-        self._capture = device.type == "cuda" and spec.architecture.source is None
+        self._method_loss = spec.method.plugin.module.loss
+        # Users' code may branch on values or read them back, which a graph cannot replay.
+        built_in = spec.architecture.source is None and spec.method.plugin.source is None
+        self._capture = device.type == "cuda" and built_in
         self._eager_steps = 0
 
     def epoch(self, number: int, seed: int) -> float:
@@ -135,17 +137,9 @@ class Descent:
             inputs = self._drawn(start, self._context.index_select(0, rows))
         else:
             inputs = self._views.index_select(0, view_rows)
-        if inputs.is_cuda and self.spec.settings.precision == "bf16":
-            with torch.autocast("cuda", torch.bfloat16, cache_enabled=False):
-                logits = self.model.logits(inputs).float()
-        else:
-            logits = self.model.logits(inputs)
-        require_output_shape(logits, self.batch, self.spec.task)
         target = self._target.index_select(0, rows)
-        if self.spec.task.multilabel:
-            loss = functional.binary_cross_entropy_with_logits(logits, target)
-        else:
-            loss = functional.cross_entropy(logits, target)
+        step = Step(self.model, inputs, target, bf16=self.spec.settings.precision == "bf16")
+        loss = self._method_loss(step, **self.spec.method_values)
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         with torch.no_grad():
             self._loss += loss

@@ -11,8 +11,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from study.data.splits import Split
-from study.data.windows import Windows
+from study.core.split import Split
+from study.core.windows import Windows
 from study.models.base import on_any_batch, require_output_shape
 from study.store.files import derive_seed
 from study.training.descent import Descent

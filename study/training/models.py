@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from study.core.errors import UserError
+from study.core.plugins import describe_failure
 from study.core.task import Task
 from study.models import own, registry
 from study.models.base import Network, require_output_shape
@@ -41,7 +42,7 @@ def rehearse(architecture: Architecture, task: Task, values: Mapping[str, Value]
     except Exception as error:
         raise UserError(
             f"{architecture.name}.py fails on dummy windows of shape (batch, {task.channels}, "
-            f"{task.window}). {own.describe_failure(architecture.name, error)}"
+            f"{task.window}). {describe_failure(architecture.name, error)}"
         ) from error
 
 

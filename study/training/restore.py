@@ -10,10 +10,11 @@ from study.models import registry
 from study.models.base import Network
 from study.models.imports import imported_by
 from study.store.folder import Study
-from study.store.records import Cell, Final
+from study.store.manifest import Cell
+from study.store.records import Final
 from study.training import check_values
 from study.training.models import build, from_bytes
-from study.training.spec import Architecture, task_of
+from study.training.spec import Architecture
 
 
 def architecture_of(cell: Cell, file: Path | None = None) -> Architecture:
@@ -41,23 +42,33 @@ def architecture_of(cell: Cell, file: Path | None = None) -> Architecture:
 
 
 class _Trained(NamedTuple):
+    name: str
+    """As on the leaderboard: the architecture, and any method but the plain one."""
     objective: float
     cell: Cell
     final: Final
 
 
-def best_model(study: Study, arch: str | None, sensor: str | None) -> tuple[Cell, Final, Network]:
-    """The first final of the cell that is best on validation. No test score has a say."""
+def best_model(
+    study: Study, arch: str | None, sensor: str | None, task: str | None = None
+) -> tuple[Cell, Final, Network]:
+    """The first final of the cell that is best on validation. No test score has a say.
+
+    Validation scores of different tasks do not compare, so by default the first task answers.
+    """
     file = Path(arch) if arch and arch.endswith(".py") else None
     trained = _trained(study, with_references=bool(arch))
     if not trained:
         raise UserError(f"{study.path} has no trained final yet. Run the study to its end.")
-    names = _matching(file.stem if file else arch, [t.cell.architecture for t in trained], "model")
-    trained = [t for t in trained if t.cell.architecture in names]
+    first_task = _matching(task, [t.cell.task for t in trained], "task")[0]
+    trained = [t for t in trained if t.cell.task == first_task]
+    known = [t.cell.architecture if file else t.name for t in trained]
+    names = _matching(file.stem if file else arch, known, "model")
+    trained = [t for t, name in zip(trained, known, strict=True) if name in names]
     sensors = _matching(sensor, [t.cell.sensor for t in trained], "sensor")
-    trained = [t for t in trained if t.cell.sensor in sensors]
-    _, cell, final = max(trained, key=lambda t: t.objective)
-    return cell, final, _loaded(study, cell, final, architecture_of(cell, file))
+    best = max((t for t in trained if t.cell.sensor in sensors), key=lambda t: t.objective)
+    model = _loaded(study, best.cell, best.final, architecture_of(best.cell, file))
+    return best.cell, best.final, model
 
 
 def _trained(study: Study, with_references: bool) -> list[_Trained]:
@@ -69,7 +80,8 @@ def _trained(study: Study, with_references: bool) -> list[_Trained]:
             continue
         for final in study.finals_of(cell):
             if final.has_weights:
-                found.append(_Trained(best.objective or 0, cell, final))
+                name = cell.architecture + study.manifest.method(cell.method).suffix
+                found.append(_Trained(name, best.objective or 0, cell, final))
     return found
 
 
@@ -82,9 +94,10 @@ def _matching(word: str | None, known: list[str], what: str) -> list[str]:
 
 def _loaded(study: Study, cell: Cell, final: Final, architecture: Architecture) -> Network:
     path, weights = study.final_path(final, ".safetensors"), study.weights(final)
-    task = task_of(study.manifest, cell.sensor)
+    task = study.manifest.task(cell.task).shape(cell.sensor)
+    compiled = bool(study.manifest.requested.get("compiled", True))
     try:
-        model = build(architecture, task, final.settings, study.manifest.settings.compiled).eval()
+        model = build(architecture, task, cell.model_values(final.settings), compiled).eval()
         model.load_state_dict(from_bytes(weights))
         with safe_open(path, "pt") as file:
             unchanged = check_values.passes(model, file.metadata())

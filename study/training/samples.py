@@ -13,12 +13,12 @@ import numpy as np
 import torch
 import yaml
 
+from study.core.split import Split
 from study.core.task import Task
-from study.data.splits import Split
-from study.data.windows import Windows
+from study.core.windows import Windows
 from study.models.cpu import machine
 from study.settings.sections import Settings
-from study.store.records import FLAGS, Value
+from study.store.records import Value
 from study.training.behaviour import OWN, Row, read_table
 from study.training.check_values import check_values, fixed_inputs
 from study.training.fit import Fit
@@ -28,7 +28,7 @@ from study.training.spec import OPTIMISER_SPACE, Architecture, Spec
 WINDOWS = 8
 SLACK = 64
 CLASSES = Task(1100, 1, ("normal", "inner-7", "outer-7", "ball-7"), 12000)
-YES_OR_NO = Task(1024, 2, FLAGS, 12000, multilabel=True)
+YES_OR_NO = Task(1024, 2, ("inner", "outer", "ball"), 12000, multilabel=True)
 
 SMOOTH = Architecture(
     "smooth",

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from study.data.windows import Windows
+from study.core.windows import Windows
 from study.store.files import derive_seed
 
 

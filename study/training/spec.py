@@ -6,14 +6,15 @@ from typing import Any, Literal, Self
 
 from pydantic import TypeAdapter
 
+from study.core.method import PLAIN, Method
+from study.core.split import Split
 from study.core.task import Task
-from study.data.splits import Split
 from study.models.imports import ImportedModule, checksum_of
 from study.settings.sections import Settings
 from study.store.cache import model_file
 from study.store.files import write_atomically
-from study.store.folder import Predictions
-from study.store.records import Manifest, Value
+from study.store.predictions import Predictions
+from study.store.records import Value
 
 OPTIMISER_SPACE = {"learning_rate": 0.001, "weight_decay": 0.0}
 """The settings that go to the optimiser rather than to the model, where a space omits them."""
@@ -56,22 +57,22 @@ class Architecture:
         return architecture if architecture.checksum == checksum else None
 
 
-def task_of(manifest: Manifest, sensor: str) -> Task:
-    settings, rate = manifest.settings, manifest.data.sample_rate
-    channels = sensor.count("+") + 1
-    return Task(settings.window, channels, manifest.labels, rate, settings.labels == "flags")
-
-
 @dataclass(frozen=True)
 class Spec:
     architecture: Architecture
     task: Task
     settings: Settings
     values: dict[str, Value]
-    """The hyperparameters."""
+    """The hyperparameters of the model and its optimiser."""
     seed: int
     splits: tuple[Split, ...]
     """A model is trained on each, and their validation scores are averaged. A final has one."""
+    data: str = ""
+    """The name of the task whose samples the splits point into."""
+    method: Method = PLAIN
+    method_values: dict[str, Value] = field(default_factory=dict)
+    adapted: tuple[Method, ...] = ()
+    """The methods that adapt a final's model to each suite."""
     rungs: tuple[int, ...] = ()
     """The epochs after which to report, and perhaps be pruned."""
     checkpoint: bytes | None = None

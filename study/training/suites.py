@@ -9,11 +9,11 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
-from torch.nn.modules.batchnorm import _BatchNorm
 
-from study.data.windows import Windows
+from study.core.method import Method
+from study.core.windows import Windows
 from study.models.base import on_any_batch
-from study.store.folder import Predictions
+from study.store.predictions import Predictions
 from study.training.fit import Fit
 
 FEATURE_WINDOWS = 400
@@ -31,14 +31,14 @@ def optional(extra: str) -> Iterator[None]:
 
 
 def predict_suites(fit: Fit) -> dict[str, Predictions]:
-    adapts = fit.spec.settings.adabn and bool(_norms(fit))
     found = {}
     for index, (suite, windows) in enumerate(fit.split.suites):
         probabilities = fit.probabilities(fit.fronts(windows, suite.snr))
-        adapted = features = rows = None
-        if adapts:
-            with _adapted_to(fit, windows, suite.snr):
-                adapted = fit.probabilities(fit.fronts(windows, suite.snr))
+        adapted = {}
+        for method in fit.spec.adapted:
+            if (answers := _adapted(fit, method, windows, suite.snr)) is not None:
+                adapted[method.name] = answers
+        features = rows = None
         if index == 0 and fit.spec.keep_features:
             with optional("feature map"):
                 chosen = np.arange(0, len(windows), math.ceil(len(windows) / FEATURE_WINDOWS))
@@ -50,29 +50,22 @@ def predict_suites(fit: Fit) -> dict[str, Predictions]:
     return found
 
 
-def _norms(fit: Fit) -> list[_BatchNorm]:
-    return [m for m in fit.model.modules() if isinstance(m, _BatchNorm) and m.track_running_stats]
+def _adapted(fit: Fit, method: Method, windows: Windows, snr: float | None) -> np.ndarray | None:
+    """The answers once the method has seen these windows, without their labels.
 
-
-@contextmanager
-def _adapted_to(fit: Fit, windows: Windows, snr: float | None) -> Iterator[None]:
-    """AdaBN: for a while, batch norm uses the statistics of these windows. It reads no label."""
-    norms = _norms(fit)
-    saved = [(n.momentum, {k: t.clone() for k, t in n.state_dict().items()}) for n in norms]
-    # Suites are in class order, and a batch of one class would have too small a variance.
+    The model then gets its weights and buffers back.
+    """
+    if not fit.epochs:
+        return None
+    saved = {name: tensor.clone() for name, tensor in fit.model.state_dict().items()}
+    # Suites are in class order, which would give the labels away and skew each batch.
     mixed = windows.take(np.random.default_rng(0).permutation(len(windows)))
-    seen = 0
-    with torch.no_grad():
-        for inputs, _ in fit.fronts(mixed, snr):
-            seen += len(inputs)
-            for norm in norms:
-                norm.train().momentum = len(inputs) / seen
-            if len(inputs) > 1:
-                fit.model.logits(inputs)
-    yield
-    for norm, (momentum, state) in zip(norms, saved, strict=True):
-        norm.momentum = momentum
-        norm.load_state_dict(state)
+    batches = (inputs for inputs, _ in fit.fronts(mixed, snr))
+    if method.plugin.module.adapt(fit.model, batches) is False:
+        return None
+    answers = fit.probabilities(fit.fronts(windows, snr))
+    fit.model.load_state_dict(saved)
+    return answers
 
 
 @torch.no_grad()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from study.data.splits import Split
+from study.core.split import Split
 from study.models.base import Network
 from study.store.records import Epoch
 from study.training import check_values
@@ -32,6 +32,10 @@ class Trainer:
         self._threads = threads
         self._warmed: tuple | None = None
 
+    def use(self, samples: np.ndarray) -> None:
+        """Take another task's samples in place of the present ones."""
+        self._signals = Signals(samples, self._signals.device)
+
     def run(self, spec: Spec) -> Iterator[Progress]:
         """Progress at each rung or checkpoint, then the outcome.
 
@@ -40,7 +44,7 @@ class Trainer:
         """
         fields: dict[str, Any] = {"device": self._device_name, "threads": self._threads}
         try:
-            if spec.splits[0].suites:
+            if spec.splits[0].tests:
                 yield from self._final(spec, fields)
             else:
                 yield from self._trial(spec, fields)
@@ -97,7 +101,8 @@ class Trainer:
 
     def _warm_up(self, spec: Spec) -> float:
         """One step on a throwaway model, so that no final's time includes loading its kernels."""
-        if self._warmed == (spec.architecture, spec.values):
+        kernels = spec.architecture, spec.task, spec.values
+        if self._warmed == kernels:
             return 0.0
         began = time.perf_counter()
         train = spec.splits[0].train
@@ -108,7 +113,7 @@ class Trainer:
             fit.train_epoch(0)
         if fit.model.forest is not None:
             import sklearn.ensemble  # noqa: F401
-        self._warmed = spec.architecture, spec.values
+        self._warmed = kernels
         return time.perf_counter() - began
 
 
@@ -128,8 +133,8 @@ def _epochs(fits: Sequence[Fit], curve: list[Epoch], fields: dict[str, Any]) -> 
     for number in range(len(curve), first.epochs):
         point = {"train_loss": float(np.mean([fit.train_epoch(number) for fit in fits]))}
         point |= _validation(fits)
-        if first.spec.settings.test_curve and first.split.suites:
-            windows = first.split.suites[0][1]
+        if first.spec.settings.test_curve and first.split.tests:
+            windows = first.split.tests[0][1]
             test = scores(first.probabilities(first.fronts(windows)), windows.target)
             point |= {"test_score": test.score, "test_loss": test.loss}
         curve.append(Epoch(epoch=number + 1, **point))

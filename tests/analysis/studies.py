@@ -4,23 +4,20 @@ import itertools
 
 import numpy as np
 
-from study.settings.sections import Settings
-from study.store.folder import Predictions, Study
-from study.store.records import (
-    FLAGS,
-    Cell,
-    DataInfo,
-    Epoch,
-    Final,
-    Geometry,
-    Manifest,
-    Overlap,
-    Recording,
-    Suite,
-    Trial,
-)
+from study.core.recording import DataInfo, Geometry, Recording
+from study.core.split import Group, Suite
+from study.plan.cells import chosen_methods
+from study.settings.sections import Recipe, Settings, TaskSettings
+from study.sources.simulated import CAVEAT
+from study.splitting.protocol import find_protocol
+from study.store.folder import Study
+from study.store.manifest import Cell, Manifest
+from study.store.predictions import Predictions
+from study.store.records import Epoch, Final, Trial
+from study.store.tasks import Overlap, StoredTask
 from study.store.writer import open_for_writing
 
+FLAGS = ("inner", "outer", "ball")
 FAULTS = ("normal", *FLAGS)
 RATE = 12000
 GEOMETRY = Geometry(bpfi=5.4152, bpfo=3.5848, bsf=2.3567, ftf=0.39828)
@@ -40,7 +37,7 @@ def make_recordings(sensors, labels):
             name=f"{label}-{size}-{load}",
             sensor=sensor,
             label=label,
-            fault=fault,
+            faults=() if fault == "normal" else (fault,),
             bearing=f"{fault}-{size}",
             condition=load,
             rpm=1800,
@@ -105,8 +102,15 @@ def make_predictions(manifest, chosen, skill, rng, windows):
         position=np.zeros(len(fault), int),
         target=target,
         probabilities=answer.astype(np.float32),
-        adabn=perfect if manifest.settings.adabn else None,
+        adapted={"adabn": perfect} if manifest.settings.adabn else {},
         features=logits,
+    )
+
+
+def noise_suite(snr):
+    name = f"{snr:g} dB"
+    return Suite(
+        name=name, title=name, group="noise", column=f"noise_{snr:g}", headline=False, snr=snr
     )
 
 
@@ -115,22 +119,28 @@ def make_suites(manifest, cell, split):
     settings = manifest.settings
     own = {i: r for i, r in enumerate(manifest.data.recordings) if r.sensor == cell.sensor}
     trained = cell.fold if settings.protocol == "load" else "0"
-    suites = {}
+    suites, own_suite = {}, Suite(name="held-out", title=manifest.tasks[0].protocol.title)
     if settings.by_bearing:
         sizes = np.random.default_rng(int(split)).integers(3, size=4) if split else [cell.fold] * 4
         tested = {f"{fault}-{size}" for fault, size in zip(FAULTS, sizes, strict=True)}
-        suites[Suite(name="held-out", kind="held-out")] = [
-            i for i, r in own.items() if r.bearing in tested
-        ]
+        suites[own_suite] = [i for i, r in own.items() if r.bearing in tested]
     else:
         for load in sorted({r.condition for r in own.values()}):
-            suite = Suite(name=f"load {load}", kind="load", condition=load)
+            suite = Suite(
+                name=f"load {load}",
+                title=f"Load {load}",
+                group="load",
+                column=f"load_{load}",
+                headline=settings.protocol == "load",
+                condition=load,
+                trained_on=cell.fold or None,
+            )
             if load == trained:
-                suite = Suite(name="held-out", kind="held-out")
+                suite = own_suite
             if load != trained or settings.protocol != "load":
                 suites[suite] = [i for i, r in own.items() if r.condition == load]
     first = next(iter(suites.values()))
-    return suites | {Suite(name=f"{s:g} dB", kind="noise", snr=s): first for s in settings.noise}
+    return suites | {noise_suite(s): first for s in settings.noise}
 
 
 def make_study(
@@ -145,33 +155,72 @@ def make_study(
     **changes,
 ):
     """`broken` architectures fail every trial. `stop_after` cuts each cell's finals short."""
-    settings = Settings(**{"name": "made-up", "epochs": 3, "finals": 5, **changes})
+    settings = Settings(
+        **{"name": "made-up", "protocol": "time", "epochs": 3, "finals": 5, **changes}
+    )
     folds = {"load": "01", "bearing": "012"}.get(settings.protocol, [""])
+    methods = chosen_methods(settings)
     cells = [
         Cell(
+            task="made-up",
             architecture=architecture,
+            method="erm",
             sensor=sensor,
             fold=fold,
+            slot="/".join(filter(None, (architecture, sensor, fold))),
             fingerprint="f",
             space=SPACE,
             trials=settings.trials,
             finals=settings.finals * len(splits),
             splits=len(splits),
+            adapted={method.name: "1" for method in methods if not method.trains},
             reference=architecture.startswith("probe"),
         )
         for architecture, sensor, fold in itertools.product(skills, sensors, folds)
     ]
     recordings = make_recordings(sensors, names)
+    data = DataInfo(
+        source="simulated",
+        credit="Made up",
+        caveat=CAVEAT,
+        private=False,
+        condition_word="load",
+        usual_train_conditions=("0",),
+        sample_rate=RATE,
+        recordings=recordings,
+    )
     where = {"sensor": sensors[0], "fold": folds[0], "split": splits[0]}
-    manifest = Manifest(
-        identity={"seed": 0},
-        settings=settings,
-        data=DataInfo(
-            source="simulated", credit="Made up", sample_rate=RATE, recordings=recordings
+    groups = [Group(name="noise", title="Noise", column="noise")] if settings.noise else []
+    if not settings.by_bearing:
+        groups.insert(0, Group(name="load", title="Unseen loads", column="unseen_load"))
+    task = StoredTask(
+        name="made-up",
+        location=settings.data,
+        settings=settings.model_dump(
+            mode="json", include=set(TaskSettings.model_fields), exclude_none=True
         ),
+        data=data,
         labels=FLAGS if settings.labels == "flags" else names,
-        cells=cells,
+        multilabel=settings.labels == "flags",
+        window=settings.window,
+        protocol=find_protocol(settings.protocol).card(settings, data),
+        groups=groups,
         audit=[Overlap(**where, parts=("train", "test"), samples=0, recordings=4, bearings=4)],
+    )
+    manifest = Manifest(
+        name=settings.name,
+        description=settings.description,
+        recipe=settings.model_dump(
+            mode="json", include=set(Recipe.model_fields), exclude_none=True
+        ),
+        tasks=[task],
+        methods=[method.card for method in methods],
+        cells=cells,
+        requested=settings.model_dump(mode="json"),
+        rank_by=settings.rank_by,
+        focus=settings.focus,
+        show_signals=settings.show_signals,
+        published=[dict(figure) for figure in settings.published],
         versions={"torch": "2.13.0"},
     )
     rng, numbers = np.random.default_rng(0), itertools.count()
@@ -186,10 +235,10 @@ def make_study(
         time = np.arange(RATE) / RATE
         ringing = np.sin(2 * np.pi * 3000 * time) * np.exp(-800 * (time % (1 / (30 * 5.4152))))
         firsts = {(r.sensor, r.label): i for i, r in reversed(list(enumerate(recordings)))}
-        writer.add_excerpts({i: ringing + rng.normal(0, 0.1, RATE) for i in firsts.values()})
+        writer.add_excerpts(task, {i: ringing + rng.normal(0, 0.1, RATE) for i in firsts.values()})
         parts = {"train": (0, 72000), "validation": (72000, 96000), "test": (96000, 120000)}
         spans = {part: np.array([[i, *ends] for i in (0, 9)]) for part, ends in parts.items()}
-        writer.add_spans({tuple(where.values()): spans})
+        writer.add_spans(task, {tuple(where.values()): spans})
         writer.update(state="complete" if stop_after is None else "partial")
     return Study(path)
 
@@ -207,6 +256,7 @@ def add_final(writer, cell, repeat, split, skill, rng, windows):
         split=split,
         repeat=repeat,
         suites=list(suites),
+        adapted=cell.adapted,
         curve=[epoch.model_copy(update=tested) for epoch in best.curve],
         train_seconds=10 / slowness + rng.uniform(0, 0.1),
         parameters=1000 * slowness,
@@ -216,7 +266,7 @@ def add_final(writer, cell, repeat, split, skill, rng, windows):
     hardness = {"held-out": 1, "load": 0.8, "noise": 0.6}
     predictions = {
         suite.name: make_predictions(
-            writer.manifest, chosen, skill * hardness[suite.kind], rng, windows
+            writer.manifest, chosen, skill * hardness[suite.group], rng, windows
         )
         for suite, chosen in suites.items()
     }

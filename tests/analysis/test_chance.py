@@ -6,7 +6,7 @@ from sklearn.metrics import balanced_accuracy_score
 
 from study.report import board, words
 from study.report.results import Results
-from study.store.folder import Predictions
+from study.store.predictions import Predictions
 from study.terminal.console import Terminal
 from study.terminal.ranking import show_ranking
 from tests.analysis import studies

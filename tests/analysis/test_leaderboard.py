@@ -22,7 +22,7 @@ def stored(study, architecture, sensor, kind):
         c for c in study.manifest.cells if (c.architecture, c.sensor) == (architecture, sensor)
     ]
     finals = [final for cell in cells for final in study.finals_of(cell)]
-    return [study.predictions(f)[s.name] for f in finals for s in f.suites if s.kind == kind]
+    return [study.predictions(f)[s.name] for f in finals for s in f.suites if s.group == kind]
 
 
 def accuracy(suites):

@@ -13,11 +13,10 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from study.data.load import load
-from study.data.splits import divide
 from study.settings.files import resolve
 from study.store.folder import Study
 from study.training.signals import Signals
+from tests.tiny import divide, load
 
 ROOT = Path(__file__).parents[2]
 CONFIG = Path(__file__).with_name("same-work.yaml")

@@ -11,9 +11,9 @@ import numpy as np
 LOAD = """
 import re, sys, time
 started = time.perf_counter()
-from study.settings.sections import Settings
-from study.data.load import load
-dataset = load(Settings(data=sys.argv[1]))
+from study.sources.registry import load_data
+from study.sources.request import Request
+dataset = load_data(sys.argv[1], Request())
 seconds = time.perf_counter() - started
 peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
 print(f"{peak / 1e6:.0f} MB, {seconds:.1f} s", end="")

@@ -17,10 +17,10 @@ from tests.tiny import tiny_plan
 @click.option("--trials", default=5000)
 def main(trials):
     ray.cloudpickle.register_pickle_by_value(tests.fakes)
-    plan = tiny_plan(trials=trials, epochs=9)
     with tempfile.TemporaryDirectory() as folder:
         quiet = Terminal(quiet=True)
-        study = execute(plan, Path(folder), None, quiet, trainer=tests.fakes.FakeTrainer).study
+        plan = tiny_plan(out=Path(folder), trials=trials, epochs=9)
+        study = execute(plan, None, quiet, trainer=tests.fakes.FakeTrainer).study
     ends, tenth = sorted(trial.finished for trial in study.trials), trials // 10
     first, last = (
         1000 * (part[-1] - part[0]) / (tenth - 1) for part in (ends[:tenth], ends[-tenth:])

@@ -6,6 +6,7 @@ from scipy.io import savemat
 from study.settings.sections import Settings
 from study.sources.cwru.catalogue import catalogue
 from study.sources.cwru.selection import select
+from study.sources.request import Request
 
 
 def noise(seed, length=3000):
@@ -24,7 +25,12 @@ def write_record(path, number, length=3000, sensors=None, **options):
     return path
 
 
+def selected(per_bearing=False, **settings):
+    given = Settings(**settings)
+    return select(Request(None, given.sample_rate, given.conditions, per_bearing))
+
+
 def write_task(folder, **settings):
-    for entry in select(Settings(**settings)).entries:
+    for entry in selected(**settings).records:
         write_record(folder / f"{entry.number}.mat", entry.number)
     return folder

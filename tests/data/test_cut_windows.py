@@ -9,9 +9,9 @@ from scipy.io import savemat
 
 from study.core.errors import UserError
 from study.predict import main as predict_command
-from study.settings.sections import Settings
 from study.signals.readers import open_windows, read_signal
 from study.sources.own.files import load_manifest
+from study.sources.request import Request
 from tests.data.records import noise
 from tests.tiny import ROOT
 
@@ -23,7 +23,11 @@ NAMES = np.array(["normal", "inner", "7 mil, außen"])[Y]
 def loaded(folder, *rows, columns="path,label,windows_in,labels_in,signal"):
     lines = [f"sample_rate,{columns}", *(f"8000,{row}" for row in rows)]
     (folder / "manifest.csv").write_text("\n".join(lines))
-    return load_manifest(folder / "manifest.csv", Settings(window=64), print)
+    return load_manifest(folder / "manifest.csv", Request())
+
+
+def as_listed(dataset):
+    return np.concatenate([dataset.signal(i) for i in range(len(dataset.info.recordings))])
 
 
 def frame(labels):
@@ -64,7 +68,7 @@ def test_each_row_is_a_recording_and_is_never_read_across(tmp_path, name):
         with pytest.raises(UserError, match="windows_in"):
             read_signal(tmp_path / name, signal)
     dataset = loaded(tmp_path, f"{name},,{cells}")
-    np.testing.assert_array_equal(dataset.samples, X.ravel())
+    np.testing.assert_array_equal(as_listed(dataset), X.ravel())
     assert [(r.name, r.label, r.length) for r in dataset.info.recordings] == [
         (f"{name}#{row}", str(label), 128) for row, label in enumerate(labels, 1)
     ]
@@ -75,7 +79,7 @@ def test_channels_are_sensors_that_share_a_name(tmp_path, channels_last):
     windows = X.reshape(90, 2, 64)
     np.savez(tmp_path / "a.npz", X=windows.swapaxes(1, 2) if channels_last else windows, y=NAMES)
     dataset = loaded(tmp_path, "a.npz,,rows,y")
-    np.testing.assert_array_equal(dataset.samples, X.ravel())
+    np.testing.assert_array_equal(as_listed(dataset), X.ravel())
     assert [(r.name, r.sensor, r.fault) for r in dataset.info.recordings[1:4]] == [
         ("a.npz#1", "ch2", "normal"),
         ("a.npz#2", "ch1", "inner"),

@@ -7,12 +7,12 @@ import pytest
 from scipy.io import loadmat, savemat
 
 from study.core.errors import UserError
-from study.data.load import load
 from study.settings.sections import Settings
 from study.signals import prepared
 from study.signals.resample import resample
 from study.sources.cwru.catalogue import catalogue
 from tests.data.records import noise, write_record, write_task
+from tests.tiny import divide, load
 
 
 @pytest.fixture
@@ -57,8 +57,8 @@ def test_signals_are_those_that_resample_gives(folder):
 def test_absent_training_records_are_named_together(folder):
     for number in (105, 234):
         (folder / f"{number}.mat").unlink()
-    with pytest.raises(UserError, match=r"105 \(DE inner-7, load 0\), 234"):
-        loaded(folder)
+    with pytest.raises(UserError, match=r"105 DE \(not in the folder\), 234 DE"):
+        divide(loaded(folder).info, Settings())
 
 
 def test_other_absent_signals_are_listed_as_missing(folder):
@@ -134,7 +134,7 @@ def test_an_unusable_cache_names_the_variable(folder, monkeypatch):
 def test_a_cached_data_set_needs_no_heavy_import(folder):
     code = (
         "import sys; from study.settings.sections import Settings\n"
-        "from study.data.load import load\n"
+        "from tests.tiny import load\n"
         "load(Settings(data=sys.argv[1], conditions='0,1'))\n"
         "print({'scipy', 'pandas', 'requests', 'torch'} & set(sys.modules))"
     )

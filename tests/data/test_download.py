@@ -12,11 +12,12 @@ from click.testing import CliRunner
 
 from study.core.errors import UserError
 from study.data.__main__ import main
-from study.data.load import NotDownloaded, load
 from study.settings.sections import Settings
 from study.sources.cwru import download
 from study.sources.cwru.catalogue import catalogue
+from study.sources.request import NotDownloaded
 from tests.data.records import write_task
+from tests.tiny import load
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -66,7 +67,8 @@ def server(tmp_path, monkeypatch):
 def test_records_are_fetched_once(server):
     with pytest.raises(NotDownloaded, match="10 CWRU records") as plan:
         load(server.settings, download=False)
-    assert (plan.value.bytes, server.requests) == (sum(map(len, server.files.values())), [])
+    assert f"({sum(map(len, server.files.values())) / 1e6:.0f} MB)" in str(plan.value)
+    assert server.requests == []
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(load, [server.settings] * 2)
     assert first.info == second.info == load(server.settings, download=False).info

@@ -7,13 +7,16 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 from scipy.io import savemat, wavfile
 
+from study import Arrays, run_study
 from study.core.errors import UserError
 from study.data.__main__ import main
-from study.data.load import from_arrays, load
 from study.settings.sections import Settings
 from study.signals.resample import resample
-from study.sources.own.describe import fault_of, number_of
+from study.sources.own.arrays import from_arrays
+from study.sources.own.describe import number_of
+from study.sources.request import Request
 from tests.data.records import noise, write_record, write_task
+from tests.tiny import load
 
 SMALL = {"window": 64}
 TABLE = [
@@ -105,9 +108,9 @@ def test_sensors_of_one_file_share_a_name_and_a_length(rig):
     recordings = loaded(rig, "path,label,sample_rate,sensor,signal", *rows).info.recordings
     assert [(r.name[-2:], r.length) for r in recordings] == [
         ("#1", 2000),
-        ("#2", 3000),
-        ("#2", 3000),
         ("#1", 2000),
+        ("#2", 3000),
+        ("#2", 3000),
     ]
     assert "cut from" in recordings[0].remarks[0]
 
@@ -120,14 +123,14 @@ def test_conditions_filter_rows_before_files_are_read(rig):
     ]
     header = "path,label,sample_rate,condition"
     info = loaded(rig, header, *rows, "gone.npy,ok,8000,fast", conditions="slow").info
-    assert [r.label for r in info.recordings] == ["Inner", "ok", "Inner"]
+    assert [r.label for r in info.recordings] == ["Inner", "Inner", "ok"]
 
 
 def test_a_rate_may_come_from_the_file_but_not_contradict_it(rig):
     wavfile.write(rig / "a.wav", 8000, noise(7))
     write_record(rig / "97.mat", 97)
     header = "path,label,sample_rate,sensor"
-    info = loaded(rig, header, "a.wav,a,,DE", "97.mat,b,,DE").info
+    info = loaded(rig, header, "a.wav,a,,DE", "97.mat,b,,DE", sample_rate=8000).info
     assert [r.source_rate for r in info.recordings] == [8000, 48000]
     with pytest.raises(UserError, match=r"(?s)taken at 48000 Hz.*does not tell its rate"):
         loaded(rig, header, "97.mat,b,12000,DE", "files/0.npy,a,,DE")
@@ -143,27 +146,13 @@ def test_a_rate_may_come_from_the_file_but_not_contradict_it(rig):
         (["path,label,sample_rate", "files/0.npy,a,25,6"], "more cells"),
         (["path,label,rpm", 'files/0.npy,a,"12,000"'], "may be 12 or 12000"),
         (["path,label,bpfi", "files/0.npy,a,162"], "not Hz"),
-        (["path,label,fault", "files/0.npy,a,cage"], "fault 'cage'"),
+        (["path,label,fault", "files/0.npy,a,unbalance"], "fault 'unbalance'"),
         (["path,label,sensor", "files/0.npy,a,x", "files/1.npy,b,"], "Row 3: sensor is empty"),
     ],
 )
 def test_mistakes_are_named(rig, lines, cause):
     with pytest.raises(UserError, match=cause):
         loaded(rig, *lines)
-
-
-def test_only_plain_labels_tell_the_fault():
-    told = {"Healthy": "normal", "no fault": "normal", "IR007": "inner", "OuterRace_2": "outer"}
-    untold = [
-        "abnormal",
-        "not normal",
-        "inner+outer",
-        "motor",
-        "B2",
-        "inner and cage",
-        "ball bearing",
-    ]
-    assert {label: fault_of(label) for label in [*told, *untold]} == told | dict.fromkeys(untold)
 
 
 @given(st.integers(1000, 99_999), st.sampled_from(["", ",", ".", " ", "'"]))
@@ -175,14 +164,12 @@ def test_arrays_take_one_value_or_one_each():
     matrix = np.stack([noise(0), noise(1)])
     geometry = {"bpfi": 5.4, "bpfo": 3.6, "bsf": 2.4, "ftf": 0.4}
     labels = pd.Series([3, 4], index=[7, 8])
-    dataset = from_arrays(
-        matrix, labels, 8000.0, Settings(**SMALL), rpm=[29.125, 900], geometry=geometry
-    )
+    dataset = from_arrays(matrix, labels, 8000.0, Request(), rpm=[29.125, 900], geometry=geometry)
     assert np.array_equal(dataset.samples, matrix.ravel())
     facts = [(r.label, r.rpm, r.geometry.ftf) for r in dataset.info.recordings]
     assert facts == [("3", 29.125, 0.4), ("4", 900, 0.4)]
     changed = from_arrays(
-        list(-matrix), labels, 8000.0, Settings(**SMALL), rpm=[29.125, 900], geometry=geometry
+        list(-matrix), labels, 8000.0, Request(), rpm=[29.125, 900], geometry=geometry
     )
     assert np.array_equal(changed.samples, -matrix.ravel())
 
@@ -199,7 +186,7 @@ def test_arrays_take_one_value_or_one_each():
 )
 def test_bad_arrays(signals, labels, cause):
     with pytest.raises(UserError, match=cause):
-        from_arrays(signals, labels, 8000, Settings(**SMALL))
+        run_study(data=Arrays(signals, labels, 8000), **SMALL)
 
 
 def check(*arguments):

@@ -1,11 +1,8 @@
-from collections import Counter
-
 import pytest
 
 from study.core.errors import UserError
-from study.settings.sections import Settings
 from study.sources.cwru.catalogue import catalogue, identify
-from study.sources.cwru.selection import select
+from tests.data.records import selected
 
 
 def numbers(entries):
@@ -36,9 +33,9 @@ def test_variables_identify_records_despite_strays(prefixes, expected):
 
 
 def test_default_task_is_ten_classes_trained_at_load_0():
-    selection = select(Settings())
-    assert len(selection.entries) == 40
-    assert selection.required == {97, 105, 118, 130, 169, 185, 197, 209, 222, 234}
+    selection = selected()
+    assert len(selection.records) == 40
+    assert selection.about("cwru", "").usual_train_conditions == ("0",)
     labels = list(dict.fromkeys(recording.label for _, recording in selection.signals()))
     faulty = [f"{fault}-{size}" for fault in ("inner", "ball", "outer") for size in (7, 14, 21)]
     assert labels == ["normal", *faulty]
@@ -46,27 +43,20 @@ def test_default_task_is_ten_classes_trained_at_load_0():
 
 @pytest.mark.parametrize(("rate", "inner"), [(8000, 105), (12000, 105), (24000, 109), (48000, 109)])
 def test_rate_picks_the_nearest_higher_family(rate, inner):
-    assert numbers(select(Settings(sample_rate=rate, conditions=0)).entries)[:2] == [97, inner]
+    assert numbers(selected(sample_rate=rate, conditions=0).records)[:2] == [97, inner]
 
 
-@pytest.mark.parametrize(
-    ("settings", "loads"),
-    [
-        ({"protocol": "load"}, "0123"),
-        ({"protocol": "load", "conditions": "1,2,3"}, "123"),
-        ({"protocol": "load", "train_conditions": "2"}, "2"),
-        ({"conditions": "3,1"}, "1"),
-    ],
-)
-def test_required_records_are_those_trained_on(settings, loads):
-    required = select(Settings(**settings)).required
-    assert Counter(catalogue()[n].load for n in required) == dict.fromkeys(loads, 10)
+def test_every_sensor_has_the_geometry_of_the_bearing_that_its_label_is_about():
+    signals = {(r.name, r.sensor): r for _, r in selected().signals()}
+    assert signals["105", "FE"].geometry.bpfi == signals["105", "DE"].geometry.bpfi == 5.4152
+    assert {r.geometry.bpfi for r in signals.values()} == {5.4152}
+    assert signals["97", "FE"].bearing == "DE-healthy"
 
 
 def test_by_bearing_labels_each_signal_by_its_own_end():
-    selection = select(Settings(protocol="vieira", labels="flags"))
-    assert len(selection.required) == 72
-    at_three = [entry.number for entry in selection.entries if entry.clock == 3]
+    selection = selected(per_bearing=True)
+    assert len(selection.records) == 72
+    at_three = [entry.number for entry in selection.records if entry.clock == 3]
     assert at_three == [309, 311, 312, 316, 317, 318]
     signals = {(r.name, r.sensor): r for _, r in selection.signals()}
     assert [(r.label, r.bearing) for r in (signals["278", "FE"], signals["278", "DE"])] == [
@@ -83,4 +73,4 @@ def test_by_bearing_labels_each_signal_by_its_own_end():
 )
 def test_impossible_selections_are_refused(settings, message):
     with pytest.raises(UserError, match=message):
-        select(Settings(**settings))
+        selected(**settings)

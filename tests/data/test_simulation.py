@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.signal import hilbert
 
-from study.data.load import load
 from study.settings.sections import Settings
 from study.sources.cwru.catalogue import GEOMETRY
 from study.sources.simulated import Bearing, vibration
+from tests.tiny import load
 
 
 @pytest.mark.parametrize("end", ["DE", "FE"])

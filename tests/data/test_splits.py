@@ -6,11 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from study.core.errors import UserError
-from study.data.audit import audit, shared_samples, spans_of
-from study.data.load import load
-from study.data.splits import divide
+from study.core.recording import DataInfo, Recording
 from study.settings.sections import Settings
-from study.store.records import DataInfo, Recording
+from study.splitting.audit import shared_samples, spans_of
+from tests.tiny import divide, load
 
 FAULTS = ("normal", "inner", "outer", "ball")
 
@@ -25,7 +24,7 @@ def rig(lengths=(5000,), bearings=3, sensors=("A", "B"), missing=()):
                     name=f"{fault}{number}-{hp}",
                     sensor=sensor,
                     label=fault,
-                    fault=fault,
+                    faults=() if fault == "normal" else (fault,),
                     bearing=f"{fault}{number}",
                     condition=hp,
                     source_rate=1000,
@@ -52,7 +51,7 @@ def touched(windows, window):
 
 @given(
     lengths=st.lists(st.integers(700, 1500), min_size=1, max_size=4),
-    protocol=st.sampled_from(["time", "load", "random", "bearing"]),
+    protocol=st.sampled_from(["time", "load", "random", "bearing", "recording"]),
     sensor=st.sampled_from(["A", "A+B", "pooled"]),
     count=st.none() | st.integers(1, 200),
     window=st.integers(64, 100),
@@ -65,8 +64,8 @@ def test_no_sample_is_in_two_parts(lengths, protocol, sensor, count, window, ref
     settings = Settings(
         protocol=protocol, sensors=sensor, windows=counts, window=window, refit=refit, seed=seed
     )
-    folds = divide(info, settings).folds
-    for fold in folds[:2]:
+    division = divide(info, settings.given_as([]))
+    for fold in division.folds[:2]:
         (search,), (final,) = fold.search, fold.finals
         tests = set().union(*(touched(windows, window) for _, windows in final.suites))
         parts = touched(search.train, window), touched(search.validation, window), tests
@@ -78,14 +77,15 @@ def test_no_sample_is_in_two_parts(lengths, protocol, sensor, count, window, ref
             assert (
                 windows.position + windows.slack + window <= ends[windows.recordings[:, 0]]
             ).all()
-    assert {overlap.samples for overlap in audit(info, folds, window)[0]} == {0}
+    assert {overlap.samples for overlap in division.audit.overlaps} == {0}
 
 
 @given(st.integers(0, 999), st.integers(3, 8))
 def test_every_bearing_is_tested_once_and_on_one_side(seed, bearings):
     info = rig(bearings=bearings, sensors=("A",))
-    folds = divide(info, Settings(protocol="bearing", window=512, seed=seed)).folds
-    assert {(o.bearings, o.recordings) for o in audit(info, folds, 512)[0]} == {(0, 0)}
+    division = divide(info, Settings(protocol="bearing", window=512, seed=seed))
+    folds = division.folds
+    assert {(o.bearings, o.recordings) for o in division.audit.overlaps} == {(0, 0)}
     tested = [
         bearing
         for fold in folds
@@ -108,14 +108,15 @@ def test_the_audit_counts_what_is_really_shared(seed):
 
 def test_time_shares_recordings_and_says_so():
     info = rig()
-    overlaps = audit(info, divide(info, Settings(window=100)).folds, 100)[0]
+    overlaps = divide(info, Settings(protocol="time", window=100)).audit.overlaps
     assert {(o.recordings, o.bearings) for o in overlaps} == {(36, 12)}
 
 
 def test_vieira_has_72_training_and_36_test_signals():
     settings = Settings(data="simulated", protocol="vieira", labels="flags", window=12000, noise=[])
     info = load(settings).info
-    (fold,) = divide(info, settings).folds
+    division = divide(info, settings)
+    (fold,) = division.folds
     assert (fold.sensor, len(fold.search), len(fold.finals)) == ("pooled", 3, 100)
     directions = []
     for split in fold.finals:
@@ -128,7 +129,7 @@ def test_vieira_has_72_training_and_36_test_signals():
         assert {r.name for r in train}.isdisjoint(r.name for r in test)
         directions += {r.bearing for r in test if r.fault == "normal"}
     assert directions == ["DE-healthy", "FE-healthy"] * 50
-    tuning = [o for o in audit(info, [fold], 12000)[0] if "tuning" in o.parts]
+    tuning = [o for o in division.audit.overlaps if "tuning" in o.parts]
     assert any(overlap.bearings for overlap in tuning), "the audit shows that it is not nested"
 
 
@@ -149,8 +150,9 @@ def test_an_excluded_label_takes_no_part():
     ("info", "settings", "message"),
     [
         (rig(bearings=1), {"protocol": "bearing"}, "single bearing"),
-        (rig(bearings=2), {"protocol": "bearing"}, "three bearings"),
-        (rig(), {"window": 2048}, "does not fit the validation part of normal0-0"),
+        (rig(), {"protocol": "vieira"}, "labels=flags"),
+        (rig(), {"protocol": "baering"}, "Did you mean 'bearing'"),
+        (rig(), {"window": 2048, "protocol": "time"}, "normal0-0 is too short"),
         (rig(), {"sensors": "C"}, "no sensor 'C'"),
         (rig(), {"protocol": "load", "train_conditions": "0,1,2"}, "a condition to test on"),
         (rig(missing={("ball0-2", "B")}), {}, "lacks signals: ball0-2 B"),

@@ -7,10 +7,10 @@ import pytest
 from scipy.io import savemat
 
 from study.core.errors import UserError
-from study.settings.sections import Settings
 from study.sources.own.files import load_manifest
 from study.sources.own.manifest import COLUMNS, read_manifest
 from study.sources.own.template import labels_of, write_manifest
+from study.sources.request import Request
 from tests.data.records import noise
 
 
@@ -43,9 +43,9 @@ def test_a_rate_is_offered_and_not_trusted(tmp_path):
     assert set(COLUMNS) < set(row)
     assert (row["label"], row["sample_rate"], row["rate_found"]) == ("内輪", "", "25600")
     with pytest.raises(UserError, match=r"does not tell its rate.*'sr' suggests 25600"):
-        load_manifest(manifest, Settings(), said.append)
+        load_manifest(manifest, Request(say=said.append))
     manifest.write_text(text.replace(",,25600", ",25600,25600"), "utf-8")
-    assert load_manifest(manifest, Settings(), said.append).info.sample_rate == 25600
+    assert load_manifest(manifest, Request(say=said.append)).info.sample_rate == 25600
     assert not any("Ignoring" in line for line in said)
 
 

@@ -3,13 +3,12 @@
 import numpy as np
 from click.testing import CliRunner
 
-from study.data.load import load
-from study.plan import make_plan
+from study.plan.whole import make_plan
 from study.settings.files import resolve
 from study.store.writer import open_for_writing
 from study.training.trainer import Trainer
 from tests.fakes import drain
-from tests.tiny import TINY, tiny_plan, tones
+from tests.tiny import TINY, samples_of, tiny_plan, tones
 
 GEOMETRY = {"bpfi": 5.4, "bpfo": 3.6, "bsf": 2.4, "ftf": 0.4}
 ARRAYS = tones(length=12000) | {
@@ -25,12 +24,12 @@ def trained(folder, arrays=ARRAYS, **changes):
     changes = {"trials": 1, "finals": 1, "epochs": 6} | changes
     if arrays is None:
         settings = resolve(None, TINY, changes)
-        plan = make_plan(settings, lambda: load(settings, print))
+        plan = make_plan(settings, folder)
     else:
-        plan = tiny_plan(arrays, **changes)
+        plan = tiny_plan(arrays, folder, **changes)
     with open_for_writing(folder, plan.manifest) as study:
         plan.store_in(study)
-        drain(study, plan, Trainer(plan.dataset.samples))
+        drain(study, plan, Trainer(samples_of(plan)))
     return folder
 
 

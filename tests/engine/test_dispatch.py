@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
@@ -43,7 +44,9 @@ def cards_pass_the_probe(monkeypatch):
 
 
 def study_of(folder, trainer, **settings):
-    return execute(tiny_plan(**settings), folder, None, Terminal(quiet=True), trainer=trainer).study
+    return execute(
+        tiny_plan(out=folder, **settings), None, Terminal(quiet=True), trainer=trainer
+    ).study
 
 
 def test_trials_share_cards_and_finals_have_one_each(tmp_path):
@@ -139,7 +142,7 @@ def test_a_card_that_torch_cannot_use_leaves_the_study_to_the_cpu(tmp_path, monk
     hidden = f"import os; os.environ['CUDA_VISIBLE_DEVICES'] = ''\n{SCRIPT}"
     monkeypatch.setattr(probe, "SCRIPT", hidden)
     plan = tiny_plan(trials=1, finals=1)
-    study = execute(plan, tmp_path, None, Terminal(), trainer=FakeTrainer).study
+    study = execute(replace(plan, folder=tmp_path), None, Terminal(), trainer=FakeTrainer).study
     assert {run.device.split(" of")[0] for run in (*study.trials, *study.finals)} == {"share 0"}
     assert study.manifest.state == "complete"
     told = "cannot be used. torch .* says: .*pytorch.org.*goes on with the CPU"
@@ -237,6 +240,6 @@ def test_a_page_that_reloads_is_there_before_the_first_trial(tmp_path, capsys):
             yield Progress("complete", {"objective": 0, "device": Path(page).read_text()[-9999:]})
 
     plan = tiny_plan(trials=1, finals=0, device="cpu")
-    study = execute(plan, tmp_path, None, Terminal(), trainer=Reading).study
+    study = execute(replace(plan, folder=tmp_path), None, Terminal(), trainer=Reading).study
     assert "location.reload()" in study.trials[0].device
     assert page in capsys.readouterr().out.splitlines()[0]

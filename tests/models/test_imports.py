@@ -61,8 +61,8 @@ def test_an_edit_of_an_imported_file_is_another_cell(desk, file, text, expected)
     (desk / file).write_text(text)
     after = planned(desk)
     assert before.cell.key != after.cell.key
-    assert width(after.entry.architecture, after.task) == expected
-    assert width(before.entry.architecture, before.task) == 5
+    assert width(after.contestant.architecture, after.task) == expected
+    assert width(before.contestant.architecture, before.task) == 5
     assert not {"sizes", "lab"} & set(sys.modules)
 
 
@@ -77,13 +77,13 @@ def test_other_files_and_the_place_do_not_count(desk):
 def test_the_files_travel_with_the_model_and_are_kept(desk):
     (desk / "models/sizes.py").write_text("WIDTH = 20")
     plan = planned(desk)
-    plan.entry.architecture.keep()
-    assert architecture_of(plan.cell, desk / "models/mine.py") == plan.entry.architecture
+    plan.contestant.architecture.keep()
+    assert architecture_of(plan.cell, desk / "models/mine.py") == plan.contestant.architecture
     (desk / "models/sizes.py").write_text("WIDTH = 30")
     with pytest.raises(UserError, match="its imports exactly as they were trained"):
         architecture_of(plan.cell, desk / "models/mine.py")
     shutil.rmtree(desk)
-    sent = pickle.loads(pickle.dumps(plan.entry.architecture))
+    sent = pickle.loads(pickle.dumps(plan.contestant.architecture))
     assert sent == architecture_of(plan.cell)
     assert width(sent, plan.task) == 21
 

@@ -1,8 +1,9 @@
 import pytest
 
 from study.core.errors import UserError
+from study.core.method import PLAIN
+from study.plan.cells import planned_cells
 from study.search.contestants import built_in
-from study.search.planning import planned_cell, usable_entries
 from tests.deploy.studies import GEOMETRY
 from tests.tiny import tiny_plan, tones
 
@@ -67,8 +68,8 @@ def test_a_model_that_needs_speed_is_left_out_of_a_preset_and_refused_by_name():
 def test_a_caveat_is_stored_only_for_the_source_that_a_model_was_designed_on():
     plan = tiny_plan(tones() | {"rpm": 1800, "geometry": GEOMETRY}, architectures="ordernet")
     assert plan.manifest.cells[0].caveat is None
-    info = plan.dataset.info.model_copy(update={"source": "cwru"})
-    (contestant,), notes = usable_entries([built_in("ordernet")], info, False, 256)
-    cell = planned_cell(contestant, plan.cells[0].fold, plan.settings)
-    assert "development scores" in cell.caveat
-    assert notes == [cell.caveat]
+    info = plan.manifest.tasks[0].data.model_copy(update={"source": "cwru"})
+    stored = plan.manifest.tasks[0].model_copy(update={"data": info})
+    (cell,), notes = planned_cells(plan.tasks[0], stored, [built_in("ordernet")], [PLAIN])
+    assert "development scores" in cell.cell.caveat
+    assert notes == [cell.cell.caveat]

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from study.data.load import load
-from study.plan import make_plan
+from tests.tiny import load
+from study.plan.whole import make_plan
 from study.report.build import write_report
 from study.settings.files import resolve
 from study.store.writer import open_for_writing

@@ -1,6 +1,6 @@
 from study.report import words
 from study.report.results import Results
-from study.store.records import Overlap
+from study.store.tasks import Overlap
 from tests.analysis.studies import make_study
 
 
@@ -26,7 +26,8 @@ def test_a_row_that_used_target_data_never_leads(tmp_path):
 def test_partial_shuffled_and_leaky_studies_are_tagged(tmp_path):
     study = make_study(tmp_path, {"a": 1}, ["DE"], protocol="random", stop_after=1)
     leak = Overlap(**study.manifest.audit[0].model_dump() | {"samples": 1})
-    study.manifest = study.manifest.model_copy(update={"audit": (leak,)})
+    task = study.manifest.tasks[0].model_copy(update={"audit": (leak,)})
+    study.manifest = study.manifest.model_copy(update={"tasks": (task,)})
     tags = [tag for tag, _ in words.warnings(Results(study))]
     assert tags == ["Simulated", "Partial", "Optimistic", "Leaky"]
 

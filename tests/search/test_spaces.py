@@ -1,12 +1,12 @@
 import pytest
 
 from study.core.errors import UserError
-from study.search.contestants import entries
+from study.search.contestants import contestants_of
 from study.settings.sections import Settings
 
 
 def entry(**changes):
-    return entries(Settings(architectures="WDCNN", spaces={"wdcnn": changes}))[0]
+    return contestants_of(Settings(architectures="WDCNN", spaces={"wdcnn": changes}))[0]
 
 
 def test_narrowing_keeps_the_scale_and_moves_the_default_inside():
@@ -46,4 +46,4 @@ def test_mistakes_name_their_cause(changes, message):
 def test_unknown_architectures_get_a_suggestion():
     for settings in (Settings(architectures="wdcn"), Settings(spaces={"serconv, wdcn": {}})):
         with pytest.raises(UserError, match="Did you mean 'wdcnn'"):
-            entries(settings)
+            contestants_of(settings)

@@ -8,15 +8,19 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.numpy import save
 
 from study.core.errors import UserError
-from study.store.folder import Predictions, Study
-from study.store.records import Final, Suite, Trial
+from study.core.split import Suite
+from study.store.folder import Study
+from study.store.predictions import Predictions
+from study.store.records import Final, Trial
 from study.store.writer import open_for_writing
 from tests.tiny import ROOT, tiny_plan
 
 MANIFEST = tiny_plan().manifest
 CELL = MANIFEST.cells[0]
+WEIGHTS = save({"w": np.ones(3)})
 VALUES = st.none() | st.booleans() | st.integers() | st.floats(-1e9, 1e9) | st.text()
 
 
@@ -59,7 +63,7 @@ def test_a_failed_write_leaves_no_trace(tmp_path, monkeypatch):
 
 
 def test_only_the_best_trials_finals_count(tmp_path):
-    suite = Suite(name="../held-out", kind="held-out")
+    suite = Suite(name="../held-out", title="Held out")
     final = Final(
         cell=CELL.key,
         trial=0,
@@ -73,12 +77,12 @@ def test_only_the_best_trials_finals_count(tmp_path):
     given = Predictions(np.arange(2), np.arange(2), np.arange(2), np.eye(2))
     with open_for_writing(tmp_path, MANIFEST) as study:
         study.add_trial(trial(0))
-        study.add_final(final, {suite.name: given}, b"weights")
+        study.add_final(final, {suite.name: given}, WEIGHTS)
         study.add_trial(trial(1, status="pruned", objective=0.9))
         read = Study(tmp_path)
         assert read.finals_of(CELL) == [final]
         assert np.array_equal(read.predictions(final)[suite.name].probabilities, np.eye(2))
-        assert read.weights(final) == b"weights"
+        assert read.weights(final) == WEIGHTS
         study.add_trial(trial(2, objective=0.6))
         assert study.finals_of(CELL) == []
 

@@ -6,7 +6,7 @@ from study.models.registry import names
 from study.training import descent
 from study.training.spec import Architecture
 from study.training.trainer import Trainer
-from tests.tiny import tiny_plan, tones
+from tests.tiny import samples_of, tiny_plan, tones
 from tests.training.test_trainer import outcome, spec_of
 
 pytestmark = pytest.mark.gpu
@@ -39,7 +39,7 @@ def test_a_replayed_graph_trains_as_eager_steps_do(monkeypatch):
 
 def test_memory_stays_flat_over_200_trials():
     plan = tiny_plan(architectures="wdcnn", window=2048, arrays=tones(length=24000), epochs=1)
-    trainer, reserved = Trainer(plan.dataset.samples, 1, 0.25), []
+    trainer, reserved = Trainer(samples_of(plan), 1, 0.25), []
     for number in range(200):
         values = {"kernel": (32, 64, 128)[number % 3], "width": (0.5, 1)[number % 2]}
         assert next(trainer.run(spec_of(plan, values=values))).state == "complete"

@@ -6,16 +6,13 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from study.search.spaces import defaults
-from study.store.folder import Study
-from study.store.writer import open_for_writing
 from study.training.fit import Fit
 from study.training.models import build
 from study.training.scores import scores
 from study.training.signals import Signals
 from study.training.spec import Architecture, Spec
 from study.training.trainer import Trainer
-from tests.fakes import drain
-from tests.tiny import tiny_plan, tones
+from tests.tiny import samples_of, tiny_plan
 
 CPU = torch.device("cpu")
 
@@ -24,13 +21,19 @@ def spec_of(plan, final=False, **changes):
     cell = plan.cells[0]
     splits = cell.fold.finals if final else cell.fold.search
     spec = Spec(
-        cell.entry.architecture, cell.task, plan.settings, defaults(cell.entry.space), 1, splits
+        cell.contestant.architecture,
+        cell.task,
+        plan.settings,
+        defaults(cell.contestant.space),
+        1,
+        splits,
+        adapted=cell.adapted,
     )
     return replace(spec, **changes)
 
 
 def outcome(plan, final=False, gpu_share=0, **changes):
-    *_, last = Trainer(plan.dataset.samples, 1, gpu_share).run(spec_of(plan, final, **changes))
+    *_, last = Trainer(samples_of(plan), 1, gpu_share).run(spec_of(plan, final, **changes))
     return last
 
 
@@ -48,7 +51,7 @@ def test_the_steps_are_those_of_torchs_adamw():
         schedule="constant",
         spaces={"swdcnn": {"dropout": 0, "weight_decay": 0.1}},
     )
-    spec, signals = spec_of(plan), Signals(plan.dataset.samples, CPU)
+    spec, signals = spec_of(plan), Signals(samples_of(plan), CPU)
     train = spec.splits[0].train
     fit = Fit(spec, spec.splits[0], signals)
     model = build(spec.architecture, spec.task, spec.values)
@@ -66,32 +69,11 @@ def test_the_steps_are_those_of_torchs_adamw():
         assert fit.train_epoch(epoch) == pytest.approx(loss.item(), rel=1e-3)
 
 
-def test_changing_the_test_data_changes_no_search_result(tmp_path):
-    def searched(arrays, name):
-        plan = tiny_plan(arrays, architectures="swdcnn-rf", train_conditions=0, trials=5, epochs=6)
-        with open_for_writing(tmp_path / name, plan.manifest) as study:
-            drain(study, plan, Trainer(plan.dataset.samples))
-        study = Study(tmp_path / name)
-        return study.trials, study.predictions(study.finals[0])
-
-    changed, rng = tones(), np.random.default_rng(1)
-    for index, signal in enumerate(changed["signals"]):
-        first = 0 if index % 2 else 4800  # all of the unseen load, and the last fifth of the other
-        signal[first:] = 50 * rng.standard_normal(len(signal) - first)
-    changed["labels"] = ["a", "a", "b", "a", "c", "b"]
-    (trials, before), (same, after) = searched(tones(), "real"), searched(changed, "changed")
-    assert trials == same
-    assert not np.array_equal(before["held-out"].probabilities, after["held-out"].probabilities)
-    assert not np.array_equal(before["load 1"].target, after["load 1"].target)
-
-
 def test_a_final_resumes_from_its_checkpoint_exactly():
     plan = tiny_plan(epochs=5, checkpoint_seconds=1e-9, augment_noise=[0, 10])
-    *saved, whole = Trainer(plan.dataset.samples).run(spec_of(plan, final=True))
+    *saved, whole = Trainer(samples_of(plan)).run(spec_of(plan, final=True))
     assert len(saved) == 4
-    rest = list(
-        Trainer(plan.dataset.samples).run(spec_of(plan, True, checkpoint=saved[2].checkpoint))
-    )
+    rest = list(Trainer(samples_of(plan)).run(spec_of(plan, True, checkpoint=saved[2].checkpoint)))
     assert len(rest) == 2
     assert rest[-1].fields["curve"] == whole.fields["curve"]
     for suite, predictions in whole.predictions.items():
@@ -124,13 +106,13 @@ def test_adabn_and_the_test_curve_leave_the_model_alone():
     assert plain.weights == shown.weights
     noisy = shown.predictions["0 dB"]
     assert np.array_equal(noisy.probabilities, plain.predictions["0 dB"].probabilities)
-    assert not np.allclose(noisy.adabn, noisy.probabilities)
+    assert not np.allclose(noisy.adapted["adabn"], noisy.probabilities)
     assert all(point.test_score is not None for point in shown.fields["curve"])
 
 
 def test_noise_has_its_ratio_and_does_not_depend_on_the_batch():
     plan = tiny_plan()
-    windows, signals = plan.cells[0].fold.search[0].train, Signals(plan.dataset.samples + 3, CPU)
+    windows, signals = plan.cells[0].fold.search[0].train, Signals(samples_of(plan) + 3, CPU)
 
     def read(size, snr):
         return torch.cat([batch for batch, _ in signals.batches(windows, 256, size, snr)])

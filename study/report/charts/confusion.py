@@ -21,7 +21,7 @@ from study.report.charts.spec import (
     text,
 )
 from study.report.results import Results
-from study.store.folder import Predictions
+from study.store.predictions import Predictions
 
 WORST = 15
 POINTS = 160

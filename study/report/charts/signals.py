@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from study.analysis.spectra import defect_frequencies, envelope_spectrum, spectrum
+from study.core.recording import POOLED, Recording
 from study.report.charts.spec import (
     DASHES,
     GREY,
@@ -20,9 +21,7 @@ from study.report.charts.spec import (
     text,
 )
 from study.report.results import Results
-from study.settings.sections import POOLED
 from study.store.folder import EXCERPTS, SPLITS
-from study.store.records import FLAGS, Recording
 
 MOST_ROWS = 24
 MOST_RECORDINGS = 48
@@ -40,7 +39,7 @@ def _excerpts(results: Results, sensor: str) -> list[tuple[Recording, np.ndarray
     if not (results.study.path / EXCERPTS).exists():
         return []
     excerpts = []
-    for index, signal in results.study.excerpts().items():
+    for index, signal in results.study.excerpts(results.manifest.tasks[0]).items():
         recording = results.manifest.data.recordings[index]
         is_read = sensor in (POOLED, recording.sensor) or recording.sensor in sensor.split("+")
         if is_read and len(signal) > 2:
@@ -111,7 +110,7 @@ def envelopes(results: Results, styles: Styles, sensor: str) -> Spec | None:
 def _defect_marks(defects: list[dict[str, float]]) -> list[Spec]:
     """For each fault, a line across every row at its frequency and at the double of that."""
     marks = []
-    for fault, colour, dash in zip(FLAGS, _FAULT_COLOURS, DASHES, strict=True):
+    for fault, colour, dash in zip(("inner", "outer", "ball"), _FAULT_COLOURS, DASHES, strict=True):
         x: list[float] = []
         y: list[float] = []
         for row, frequencies in enumerate(defects):
@@ -135,7 +134,7 @@ def split(results: Results, styles: Styles, sensor: str) -> Spec | None:
     first = next((overlap for overlap in results.manifest.audit if overlap.sensor == sensor), None)
     if first is None or not (results.study.path / SPLITS).exists():
         return None
-    spans = results.study.spans(sensor, first.fold, first.split)
+    spans = results.study.spans(results.manifest.tasks[0], sensor, first.fold, first.split)
     # These two lie on top of others. The audit's table counts them.
     spans = {part: rows for part, rows in spans.items() if part not in ("tuning", "final train")}
     used = list(dict.fromkeys(int(index) for rows in spans.values() for index in rows[:, 0]))

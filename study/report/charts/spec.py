@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 
 from study.analysis.entries import ADAPTED
+from study.core.recording import Recording
 from study.report.privacy import without_paths
 from study.report.words import amount
-from study.store.records import Recording
 
 Spec = dict[str, Any]
 """A Plotly figure, or a part of one."""

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from study.store.records import Geometry, Record
+from study.core.record import Record
+from study.core.recording import Geometry
 
 CREDIT = "Case Western Reserve University Bearing Data Center"
 RPM = {"0": 1797.0, "1": 1772.0, "2": 1750.0, "3": 1730.0}
@@ -31,7 +32,7 @@ _WITH_STRAY = {
 """Three official files also hold variables that are named after another record."""
 
 
-class Entry(Record):
+class OfficialFile(Record):
     """One official file."""
 
     number: int
@@ -72,16 +73,16 @@ class Entry(Record):
 
 
 @cache
-def catalogue() -> dict[int, Entry]:
+def catalogue() -> dict[int, OfficialFile]:
     """Every record, by its number."""
     with Path(__file__).with_suffix(".csv").open(encoding="ascii", newline="") as file:
         rows = [row | {"sensors": row["sensors"].split()} for row in csv.DictReader(file)]
-    return {entry.number: entry for entry in map(Entry.model_validate, rows)}
+    return {record.number: record for record in map(OfficialFile.model_validate, rows)}
 
 
-def identify(variables: Iterable[str]) -> list[Entry]:
+def identify(variables: Iterable[str]) -> list[OfficialFile]:
     """The records that a MATLAB file with these variables holds."""
     names = set(variables)
     held = [e for e in catalogue().values() if names & {e.variable(s) for s in e.sensors}]
-    owner = _WITH_STRAY.get(frozenset(entry.prefix for entry in held))
-    return [entry for entry in held if owner in (None, entry.prefix)]
+    owner = _WITH_STRAY.get(frozenset(record.prefix for record in held))
+    return [record for record in held if owner in (None, record.prefix)]

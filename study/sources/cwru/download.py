@@ -12,7 +12,7 @@ from requests.adapters import HTTPAdapter
 from urllib3 import BaseHTTPResponse, Retry
 
 from study.core.errors import UserError
-from study.sources.cwru.catalogue import Entry
+from study.sources.cwru.catalogue import OfficialFile
 from study.sources.cwru.scan import sha256
 
 URL = "https://engineering.case.edu/sites/default/files"
@@ -51,9 +51,9 @@ def _cause(error: BaseException) -> str:
 
 
 def fetch(
-    entries: Sequence[Entry], folder: Path, mirror: str | None, say: Callable[[str], None]
+    records: Sequence[OfficialFile], folder: Path, mirror: str | None, say: Callable[[str], None]
 ) -> None:
-    """Leave a verified `<number>.mat` in the folder for every entry."""
+    """Leave a verified `<number>.mat` in the folder for every record."""
     lock = FileLock(folder / ".lock")
     try:
         lock.acquire(timeout=0)
@@ -61,15 +61,15 @@ def fetch(
         say("Waiting for another download to finish.")
         lock.acquire()
     try:
-        wanted = [e for e in entries if not _is_official(folder / f"{e.number}.mat", e)]
+        wanted = [e for e in records if not _is_official(folder / f"{e.number}.mat", e)]
         if wanted:
             _Download((mirror or URL).rstrip("/"), folder).run(wanted, say)
     finally:
         lock.release()
 
 
-def _is_official(path: Path, entry: Entry) -> bool:
-    return _size(path) == entry.bytes and sha256(path) == entry.sha256
+def _is_official(path: Path, record: OfficialFile) -> bool:
+    return _size(path) == record.bytes and sha256(path) == record.sha256
 
 
 def _size(path: Path) -> int:
@@ -86,13 +86,13 @@ class _Download:
         self.asked_wait = 0.0
         """The seconds of a `Retry-After` of which the user has not been told yet."""
 
-    def run(self, entries: Sequence[Entry], say: Callable[[str], None]) -> None:
-        total = sum(entry.bytes for entry in entries) / 1e6
-        say(f"Downloading {len(entries)} CWRU records ({total:.0f} MB) into {self.folder}")
+    def run(self, records: Sequence[OfficialFile], say: Callable[[str], None]) -> None:
+        total = sum(record.bytes for record in records) / 1e6
+        say(f"Downloading {len(records)} CWRU records ({total:.0f} MB) into {self.folder}")
         started = reported = time.monotonic()
         # Unlike an executor's, this pool's threads do not hold up the exit while they hang.
         with ThreadPool(THREADS) as pool:
-            result = pool.map_async(self._get, entries, chunksize=1)
+            result = pool.map_async(self._get, records, chunksize=1)
             try:
                 while not result.ready() and not self.failures:
                     result.wait(0.1)
@@ -111,7 +111,7 @@ class _Download:
             if self.failures:
                 raise UserError(f"Cannot download CWRU: {self.failures[0]}. {OTHER_WAYS}")
             result.get()
-        say(f"Downloaded and verified {len(entries)} records.")
+        say(f"Downloaded and verified {len(records)} records.")
 
     def _session(self) -> requests.Session:
         """A session that repeats a request until its answer begins."""
@@ -145,26 +145,26 @@ class _Download:
             raise _Failed(f"the server asks for a pause of {retry_after / 60:.0f} minutes")
         self.asked_wait = retry_after
 
-    def _get(self, entry: Entry) -> None:
-        url = f"{self.url}/{entry.number}.mat"
+    def _get(self, record: OfficialFile) -> None:
+        url = f"{self.url}/{record.number}.mat"
         try:
             with self._session() as session:
-                self._complete(session, url, entry)
+                self._complete(session, url, record)
         except (requests.ConnectionError, requests.Timeout) as error:
             self.failures.append(f"{url}: {_cause(error)}")
         except (_Failed, OSError, ValueError) as error:  # A malformed URL is a ValueError.
             self.failures.append(f"{url}: {str(error).rstrip('.')}")
 
-    def _complete(self, session: requests.Session, url: str, entry: Entry) -> None:
+    def _complete(self, session: requests.Session, url: str, record: OfficialFile) -> None:
         """Go on where an answer broke off, which urllib3 does not, until the file is right."""
-        part = self.folder / f".{entry.number}.part"
+        part = self.folder / f".{record.number}.part"
         attempts_in_vain, furthest = 0, _size(part)
         while not self.stopped.is_set():
-            cause = self._transfer(session, url, part, entry)
-            if _is_official(part, entry):
-                part.replace(self.folder / f"{entry.number}.mat")
+            cause = self._transfer(session, url, part, record)
+            if _is_official(part, record):
+                part.replace(self.folder / f"{record.number}.mat")
                 return
-            if _size(part) >= entry.bytes:
+            if _size(part) >= record.bytes:
                 part.unlink()
             if _size(part) > furthest:
                 attempts_in_vain, furthest = 0, _size(part)
@@ -173,7 +173,9 @@ class _Download:
             if attempts_in_vain == RETRIES:
                 raise _Failed(cause)
 
-    def _transfer(self, session: requests.Session, url: str, part: Path, entry: Entry) -> str:
+    def _transfer(
+        self, session: requests.Session, url: str, part: Path, record: OfficialFile
+    ) -> str:
         """Continue the partial file, and return the cause to give if it is still not right."""
         headers = {"Range": f"bytes={_size(part)}-"} if _size(part) else {}
         timeout = CONNECT_SECONDS, STALL_SECONDS
@@ -188,10 +190,10 @@ class _Download:
             with part.open("ab" if status == 206 else "wb", buffering=0) as file:
                 try:
                     for chunk in response.iter_content(1 << 15):
-                        if self.stopped.is_set() or file.tell() > entry.bytes:
+                        if self.stopped.is_set() or file.tell() > record.bytes:
                             break
                         file.write(chunk)
-                        self.received[entry.number] = file.tell()
+                        self.received[record.number] = file.tell()
                 except requests.RequestException:
                     return "the transfer is cut off again and again"
         return "its checksum is not that of the official file"

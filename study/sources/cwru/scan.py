@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pydantic import Field, TypeAdapter
 
+from study.core.record import Record
 from study.signals.folders import files_under
 from study.signals.prepared import code_version, evict, stamp, writable_cache
 from study.signals.readers import matlab
 from study.sources.cwru.catalogue import catalogue, identify
 from study.store.files import digest, write_atomically
-from study.store.records import Record
 
 
 class Found(Record):
@@ -62,20 +62,20 @@ def _examine(path: Path) -> Found | None:
         lengths = matlab.lengths(path)
     except Exception:  # The libraries raise errors of many kinds on damaged files.
         names = re.findall(r"X\d{3}_[A-Z]{2}_time", start.decode("latin-1"))
-        numbers = [entry.number for entry in identify(names)]
+        numbers = [record.number for record in identify(names)]
         # These begin with a stray variable, or may.
         numbers += [
             owner for stray, owner in ((98, 99), (215, 217), (217, 175)) if stray in numbers
         ]
         return found.model_copy(update={"damaged": True, "records": {n: {} for n in numbers}})
 
-    official = [entry for entry in catalogue().values() if entry.bytes == found.stamp[0]]
+    official = [record for record in catalogue().values() if record.bytes == found.stamp[0]]
     if official:
         checksum = sha256(path)
-        official = [entry for entry in official if entry.sha256 == checksum]
+        official = [record for record in official if record.sha256 == checksum]
     records = {
-        entry.number: {s: n for s in entry.sensors if (n := lengths.get(entry.variable(s)))}
-        for entry in official or identify(lengths)
+        record.number: {s: n for s in record.sensors if (n := lengths.get(record.variable(s)))}
+        for record in official or identify(lengths)
     }
     return found.model_copy(update={"records": records, "official": bool(official)})
 

@@ -7,19 +7,17 @@ import numpy as np
 
 from study.core.dataset import Dataset
 from study.core.errors import UserError
-from study.data.problems import protocol_problems, refuse
-from study.settings.sections import Settings
-from study.signals.assemble import decoded
+from study.core.recording import Geometry
+from study.sources.checks import checked_in_memory
 from study.sources.own.describe import ORDERS, describe_all, harmonised
-from study.sources.own.signals import checked, kept
-from study.store.records import Geometry
+from study.sources.request import Request
 
 
 def from_arrays(
     signals: Any,
     labels: Any,
     sample_rate: Any,
-    settings: Settings,
+    request: Request,
     *,
     sensor: Any = None,
     bearing: Any = None,
@@ -59,14 +57,9 @@ def from_arrays(
     problems: list[str] = []
     places = [f"signals[{index}]" for index in range(len(arrays))]
     names = [row["recording"] or place for row, place in zip(rows, places, strict=True)]
-    described = list(describe_all(names, harmonised(rows), places, problems).items())
-    if described:
-        described = [described[i] for i in kept([r for _, r in described], settings)]
-    key = [decoded(r, arrays[index])[0].model_dump() for index, r in described]
-    placed = ((places[index], r, arrays[index]) for index, r in described)
-    dataset = checked("the signals", [key, problems], placed, problems, settings)
-    refuse("the signals", protocol_problems(dataset.info, settings))
-    return dataset
+    described = describe_all(names, harmonised(rows), places, problems)
+    placed = [(places[index], recording, arrays[index]) for index, recording in described.items()]
+    return checked_in_memory("the signals", placed, problems, request)
 
 
 def _vectors(signals: Any) -> list[np.ndarray]:

@@ -7,10 +7,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from study.core.errors import UserError
-from study.settings.sections import POOLED
-from study.store.records import Geometry, Recording
+from study.core.labels import FAULTS, faults_of
+from study.core.recording import DEFAULT_SENSOR, POOLED, Geometry, Recording
 
-DEFAULT_SENSOR = "signal"
 ORDERS = ("bpfi", "bpfo", "bsf", "ftf")
 NAMES = ("label", "sensor", "bearing", "condition")
 
@@ -20,25 +19,8 @@ RANGES = {
     **dict.fromkeys(ORDERS[:3], (0.1, 100, "a multiple of the shaft speed, not Hz")),
     "ftf": (0.01, 1, "a multiple of the shaft speed, below 1, not Hz"),
 }
-_FAULT_WORDS = {
-    "normal": "normal|healthy|baseline|undamaged|good|ok|nofault|faultfree",
-    "inner": "inner(race|ring)?|irf?",
-    "outer": "outer(race|ring)?|orf?",
-    "ball": "ball|roller|rolling",
-}
-_OTHER_WORDS = "not|non|no|un|and|cage|combined|compound"
 
 Fields = Mapping[str, str]
-
-
-def fault_of(label: str) -> str | None:
-    """The fault that a label plainly names: `IR007` does, `inner+outer` and `B2` do not."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", re.sub(r"(?i)ball.?bearing", "", label)).lower()
-    words = re.findall("[a-z]+", re.sub(r"(no).?(fault)|(fault).(free)", r"\1\2\3\4", spaced))
-    faults = [f for f, usual in _FAULT_WORDS.items() if any(re.fullmatch(usual, w) for w in words)]
-    if len(faults) != 1 or any(re.fullmatch(_OTHER_WORDS, word) for word in words):
-        return None
-    return faults[0]
 
 
 def number_of(text: str, column: str) -> float:
@@ -100,22 +82,24 @@ def describe(name: str, fields: Fields, everywhere: Sequence[str]) -> Recording:
     sensor = fields.get("sensor") or DEFAULT_SENSOR
     if sensor.lower() == POOLED or re.search("[+,]", sensor):
         problems.append(f"A sensor cannot be called '{POOLED}' or have + or a comma. Rename it.")
-    fault = fault_of(fields.get("fault") or fields.get("label", ""))
-    if fields.get("fault") and not fault:
-        problems.append(f"fault '{fields['fault']}' must be normal, inner, outer, ball or empty.")
+    faults = faults_of(fields.get("fault") or fields.get("label", ""))
+    if fields.get("fault") and faults is None:
+        problems.append(
+            f"fault '{fields['fault']}' must be normal, or any of {', '.join(FAULTS)} joined by +, "
+            "or empty."
+        )
     if problems:
         raise UserError(" ".join(problems))
     return Recording(
         name=name,
         sensor=sensor,
         label=fields["label"],
-        fault=fault,
+        faults=faults,
         bearing=fields.get("bearing") or None,
         condition=fields.get("condition") or None,
         rpm=numbers.get("rpm"),
         geometry=Geometry(**{o: numbers[o] for o in ORDERS}) if "bpfi" in numbers else None,
         source_rate=numbers.get("sample_rate", 0),
-        checksum="",
     )
 
 

@@ -1,37 +1,37 @@
 """Reading the signals that a manifest lists."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from study.core.dataset import Dataset
 from study.core.errors import UserError
-from study.settings.sections import Settings
+from study.core.recording import Recording
 from study.signals.prepared import stamp
 from study.signals.readers import SignalFile, open_signals, open_windows
+from study.sources.checks import Placed, at_conditions, checked
 from study.sources.files import read_from
 from study.sources.own.describe import describe_all, harmonised
 from study.sources.own.manifest import Row, read_manifest
-from study.sources.own.signals import Placed, checked, kept
-from study.store.records import Recording
+from study.sources.request import Request
 
 
-def load_manifest(path: Path, settings: Settings, say: Callable[[str], None]) -> Dataset:
-    """The manifest's signals. Whether a sound data set suits the protocol is left to `divide`."""
+def load_manifest(path: Path, request: Request) -> Dataset:
+    """The manifest's signals. All that is wrong with them is listed at once."""
     listing = read_manifest(path)
     if listing.ignored:
-        say(f"Ignoring these columns of {path}: {', '.join(listing.ignored)}.")
+        request.say(f"Ignoring these columns of {path}: {', '.join(listing.ignored)}.")
     rows, problems = listing.rows, listing.problems
     if rows:
-        rows = [rows[index] for index in kept([row.recording for row in rows], settings)]
+        rows = [rows[index] for index in at_conditions([row.recording for row in rows], request)]
     key = [[str(row.path), _stamp(row.path), row.fields, row.recording.name] for row in rows]
 
     def signals() -> Iterator[Placed]:
-        say(f"Reading {len(rows)} signals.")
+        request.say(f"Reading {len(rows)} signals.")
         yield from _signals(rows, problems)
 
-    return checked(str(path), [key, problems], signals(), problems, settings)
+    return checked(str(path), [key, problems], signals(), problems, request)
 
 
 def _signals(rows: list[Row], problems: list[str]) -> Iterator[Placed]:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from study.core.errors import UserError
+from study.core.recording import Recording
 from study.signals.readers.windows import WINDOWS_IN
 from study.sources.own.describe import NAMES, RANGES, describe_all, harmonised
 from study.sources.own.sheet import column_names, read_table
-from study.store.records import Recording
 
 WINDOW_COLUMNS = ("windows_in", "labels_in")
 COLUMNS = ("path", *NAMES, *RANGES, "signal", "fault", "recording", *WINDOW_COLUMNS)

@@ -1,67 +1,50 @@
-"""Windows: positions in the data set's one array, never copies."""
+"""Placing windows in stretches of recordings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import NamedTuple, Self
+from dataclasses import dataclass
 
 import numpy as np
 
-from study.core.errors import UserError
-from study.data.targets import context_of, target_of
+from study.core.errors import UserError, few
+from study.core.recording import DataInfo, context_of
+from study.core.windows import Channels, Stretch, Windows
 from study.settings.sections import Settings
-from study.store.records import DataInfo
-
-Channels = tuple[int, ...]
-"""The recordings, made together, that are the channels of one input."""
+from study.splitting.targets import target_of
 
 CLOSEST_SHARE = 32
 """Neighbouring windows are at least this fraction of a window apart: closer ones add nothing."""
 
-
-class Stretch(NamedTuple):
-    """The samples from `first` up to `end` of some channels."""
-
-    channels: Channels
-    first: int
-    end: int
-
-
-@dataclass(frozen=True)
-class Windows:
-    """Every array has a row per window."""
-
-    recordings: np.ndarray
-    """One column per channel."""
-    start: np.ndarray
-    """Where each channel's window starts in the data set's array."""
-    position: np.ndarray
-    """The same within its recording."""
-    slack: np.ndarray
-    """How many samples later a training window may be drawn and still be in its part."""
-    target: np.ndarray
-    context: np.ndarray
-
-    def __len__(self) -> int:
-        return len(self.position)
-
-    def take(self, rows: np.ndarray | slice) -> Self:
-        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
-
-    @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+GAP_SHARE = 8
+"""Cuts in time leave out this fraction of a window, so that filters carry nothing across."""
 
 
 @dataclass(frozen=True)
 class Cutter:
-    """Places windows in stretches of recordings."""
-
     info: DataInfo
     settings: Settings
     labels: tuple[str, ...]
 
     def whole(self, inputs: Sequence[Channels]) -> list[Stretch]:
         return [Stretch(c, 0, min(self.info.recordings[i].length for i in c)) for c in inputs]
+
+    def in_time(self, inputs: Sequence[Channels], shares: Sequence[float]) -> list[list[Stretch]]:
+        """Cut every recording into consecutive parts of these shares.
+
+        Signals that overlap are cut as the longer signal that they came from.
+        """
+        window = self.settings.window
+        bounds = np.cumsum([0, *shares]) / sum(shares)
+        gaps = [window // GAP_SHARE] * (len(shares) - 1) + [0]
+        parts: list[list[Stretch]] = [[] for _ in shares]
+        for channels, _, length in self.whole(inputs):
+            origin = self.info.recordings[channels[0]].origin
+            start, total = (origin.start, origin.length) if origin else (0, length)
+            edges = (np.rint(bounds * total).astype(int) - start).tolist()
+            for index, part in enumerate(parts):
+                first, end = max(edges[index], 0), min(edges[index + 1] - gaps[index], length)
+                if origin is None or end - first >= window:
+                    part.append(Stretch(channels, first, end))
+        return parts
 
     def training(self, stretches: Sequence[Stretch]) -> Windows:
         return self.cut(stretches, "training", self.settings.windows.train, self.settings.shift)
@@ -84,13 +67,15 @@ class Cutter:
             if total is None:
                 offsets = np.arange(tiles) * window
             else:
-                share = total // len(stretches) + (index < total % len(stretches))
+                share = total // len(stretches)
+                if index < total % len(stretches):
+                    share += 1
                 # However long a recording is, all of its test part is scored.
                 count = max(share, tiles if part == "test" else 1)
                 count = min(count, room * CLOSEST_SHARE // window + 1)
                 offsets = np.linspace(0, room, count, endpoint=not shift).astype(np.int64)
             positions.append(first + offsets)
-            slacks.append(np.diff(offsets, append=room) * shift)
+            slacks.append(np.diff(offsets, append=room) if shift else np.zeros_like(offsets))
         counts = [len(offsets) for offsets in positions]
         position = np.concatenate(positions)
         sources = [[self.info.recordings[i] for i in stretch.channels] for stretch in stretches]
@@ -115,9 +100,8 @@ class Cutter:
             for channels, first, end in stretches
             if end - first < window
         ]
-        if short:
-            more = f" and {len(short) - 10} more" if len(short) > 10 else ""
+        if short or not stretches:
             raise UserError(
                 f"A window of {window} samples does not fit the {part} part of "
-                f"{', '.join(short[:10])}{more}. Use longer recordings or --set window=N."
+                f"{few(short, 10) or 'any recording'}. Use longer recordings or --set window=N."
             )

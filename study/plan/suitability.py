@@ -1,15 +1,11 @@
-"""From the listed architectures to the cells that can run on the data."""
+"""Which of the listed architectures a task can serve."""
 
 from dataclasses import replace
 from typing import NamedTuple
 
 from study.core.errors import UserError
-from study.data.splits import Fold
-from study.search.cell import CellPlan
+from study.core.recording import DataInfo
 from study.search.contestants import Contestant
-from study.search.spaces import defaults
-from study.settings.sections import Settings
-from study.store.records import Cell, DataInfo
 
 _COLUMNS = {"rpm": "rpm", "geometry": "bpfi, bpfo, bsf and ftf"}
 
@@ -20,7 +16,7 @@ class _Obstacle(NamedTuple):
     mend: str
 
 
-def usable_entries(
+def usable_contestants(
     listed: list[Contestant], info: DataInfo, skip: bool, window: int
 ) -> tuple[list[Contestant], list[str]]:
     """The contestants that the data and the window can serve, and notes on what was left out.
@@ -78,28 +74,3 @@ def _narrowed(contestant: Contestant, window: int) -> tuple[Contestant, str | No
         return contestant, None
     space = contestant.space | {limit.setting: dimension}
     return replace(contestant, space=space), f"{limit.setting} {unfit}"
-
-
-def planned_cell(entry: Contestant, fold: Fold, settings: Settings) -> Cell:
-    searched = any(dimension.searched for dimension in entry.space.values())
-    return Cell(
-        architecture=entry.name,
-        sensor=fold.sensor,
-        fold=fold.name,
-        fingerprint=entry.fingerprint(),
-        space=entry.dumped_space(),
-        trials=settings.trials if searched else 1,
-        finals=settings.finals * len(fold.finals),
-        reference=entry.reference,
-        source=entry.architecture.checksum,
-        caveat=entry.caveat,
-    )
-
-
-def try_models(cells: tuple[CellPlan, ...]) -> None:
-    """Rehearse each user's model on each task. Only these make the driver import torch."""
-    own = {(c.entry.name, c.task): c.entry for c in cells if c.entry.architecture.source}
-    for (_, task), entry in own.items():
-        from study.training.models import rehearse
-
-        rehearse(entry.architecture, task, defaults(entry.space))

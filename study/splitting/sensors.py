@@ -3,33 +3,26 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from study.core.errors import UserError, suggestion
-from study.data.windows import Channels
-from study.settings.sections import POOLED, Settings
-from study.store.records import DataInfo
-
-
-def spelled(word: str, known: Sequence[str], what: str) -> str:
-    """The known name that a user's word means, whatever its letter case."""
-    matches = [word] if word in known else [n for n in known if n.lower() == word.strip().lower()]
-    if len(matches) != 1:
-        raise UserError(f"The data has no {what} '{word}'. {suggestion(word, known)}")
-    return matches[0]
+from study.core.errors import UserError, match_name
+from study.core.recording import POOLED, DataInfo
+from study.core.windows import Channels
+from study.settings.sections import Settings
 
 
 def _usual(info: DataInfo) -> list[str]:
-    present = list(dict.fromkeys(recording.sensor for recording in info.recordings))
-    return present if info.source == "own" else [s for s in present if s != "BA"]
+    present = dict.fromkeys(recording.sensor for recording in info.recordings)
+    return [s for s in present if info.usual_sensors is None or s in info.usual_sensors]
 
 
-def chosen_sensors(info: DataInfo, settings: Settings) -> list[str]:
+def chosen_sensors(info: DataInfo, settings: Settings, pool: bool) -> list[str]:
+    """Where the user names none: each usual sensor, or with `pool` one model for all of them."""
     if settings.sensors is None:
         usual = _usual(info)
-        return [POOLED] if settings.by_bearing and len(usual) > 1 else usual
+        return [POOLED] if pool and len(usual) > 1 else usual
     known = [*dict.fromkeys(recording.sensor for recording in info.recordings), POOLED]
     chosen = []
     for word in settings.sensors:
-        names = [spelled(part, known, "sensor") for part in word.split("+")]
+        names = [match_name(part, known, "sensor") for part in word.split("+")]
         if len(names) > 1 and (POOLED in names or len(set(names)) < len(names)):
             raise UserError(f"'{word}' must join different single sensors, such as DE+FE.")
         chosen.append("+".join(names))

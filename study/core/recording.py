@@ -1,0 +1,105 @@
+"""Recordings, and the description of a data set without its samples."""
+
+from typing import Literal
+
+from study.core.labels import Faults, fault_name
+from study.core.record import Caveat, Record
+
+DEFAULT_SENSOR = "signal"
+
+POOLED = "pooled"
+"""The sensor name of a cell whose one model sees the signals of all sensors."""
+
+
+class Geometry(Record):
+    """Defect frequencies in multiples of shaft speed. A ball defect strikes at 2 x `bsf`."""
+
+    bpfi: float
+    bpfo: float
+    bsf: float
+    ftf: float
+
+
+class Origin(Record):
+    """Where a signal lies in a longer one, from which several overlapping signals were cut."""
+
+    name: str
+    start: int
+    length: int
+    """The length of the longer signal."""
+
+
+class Recording(Record):
+    """One signal. Those that share a `name` were recorded together, by different sensors."""
+
+    name: str
+    sensor: str = DEFAULT_SENSOR
+    label: str
+    """The class under `labels: classes`, such as `inner-7`."""
+    faults: Faults | None = None
+    """Empty for a healthy bearing, and `None` where the data does not tell."""
+    bearing: str | None = None
+    """The physical bearing that the label is about."""
+    condition: str | None = None
+    rpm: float | None = None
+    """The nominal speed, never a measured one, which would identify the recording."""
+    geometry: Geometry | None = None
+    """That of the bearing that the label is about, wherever the sensor is."""
+    source_rate: float
+    checksum: str = ""
+    """SHA-256 of the decoded signal, so that a re-saved file is the same data."""
+    offset: int = 0
+    length: int = 0
+    """`offset` and `length` place the signal in the data set's one array, at the study's rate."""
+    origin: Origin | None = None
+    """Set where the signal shares samples with another one."""
+    remarks: tuple[str, ...] = ()
+    """Known defects, and how this copy differs from the official file."""
+
+    @property
+    def fault(self) -> str | None:
+        """The faults in one word, such as `normal` or `inner+ball`."""
+        return None if self.faults is None else fault_name(self.faults)
+
+    def unit(self, kind: Literal["bearing", "recording"]) -> str:
+        """The name of the bearing or recording that this signal is an observation of."""
+        if kind == "bearing" and self.bearing is not None:
+            return self.bearing
+        return self.origin.name if self.origin else self.name
+
+
+class About(Record):
+    """What a source says of its data as a whole."""
+
+    source: str
+    credit: str
+    caveat: Caveat | None = None
+    private: bool = True
+    """Whether the signals stay out of the page unless the user asks for them."""
+    catalogued: bool = False
+    """Whether a fixed catalogue lists the signals. Otherwise they are sorted by their facts, and
+    searched for stretches that several of them hold."""
+    condition_word: str = "condition"
+    """What the conditions are, such as `load`."""
+    usual_sensors: tuple[str, ...] | None = None
+    usual_train_conditions: tuple[str, ...] | None = None
+    usual_window: int | None = None
+    """The `usual_` values are the field's custom for this data. They stand in for defaults."""
+    missing: tuple[Recording, ...] = ()
+    """Signals that the source lists and this copy lacks. Their `remarks` say why."""
+
+
+class DataInfo(About):
+    """A data set without its samples."""
+
+    sample_rate: int
+    low_pass: float | None = None
+    """The cut-off in Hz of the filter that all recordings passed, where rates were mixed."""
+    recordings: tuple[Recording, ...]
+
+
+def context_of(recording: Recording) -> list[float]:
+    """Nominal speed and geometry, the only facts about a recording that reach a model."""
+    geometry = recording.geometry
+    orders = [geometry.bpfi, geometry.bpfo, geometry.bsf, geometry.ftf] if geometry else [0.0] * 4
+    return [recording.rpm or 0.0, *orders]

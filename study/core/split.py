@@ -1,0 +1,69 @@
+"""What a model is trained on and scored on."""
+
+from dataclasses import dataclass
+
+from study.core.record import Record
+from study.core.windows import Windows
+
+HELD_OUT = "held-out"
+CONDITIONS = "load"
+NOISE = "noise"
+"""The groups of suites that come with the product. The setting `rank_by` chooses among groups."""
+
+
+class Group(Record):
+    """Suites whose mean is one score of the leaderboard."""
+
+    name: str
+    title: str
+    column: str
+
+
+class Suite(Record):
+    """One test set."""
+
+    name: str
+    title: str
+    group: str = HELD_OUT
+    column: str | None = None
+    """Its column in `leaderboard.csv`, unless it only counts toward its group."""
+    headline: bool = True
+    """Whether it counts toward the protocol's own score."""
+    condition: str | None = None
+    trained_on: str | None = None
+    """Where each fold trains on one condition, that condition."""
+    snr: float | None = None
+    """The signal-to-noise ratio in dB of the white noise that is added to its windows."""
+
+
+Suites = tuple[tuple[Suite, Windows], ...]
+
+
+@dataclass(frozen=True)
+class Split:
+    """The parts of the data for one model. A search's splits have no tests."""
+
+    train: Windows
+    validation: Windows | None = None
+    tests: Suites = ()
+    name: str = ""
+    noise: tuple[Suite, ...] = ()
+    """Suites that add noise to the windows of the headline tests."""
+
+    @property
+    def suites(self) -> Suites:
+        """The tests and the noise suites, whose windows are joined only when they are needed."""
+        if not self.noise:
+            return self.tests
+        windows = Windows.join([windows for suite, windows in self.tests if suite.headline])
+        return (*self.tests, *((suite, windows) for suite in self.noise))
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One search and its finals, on one sensor. All architectures share these windows."""
+
+    sensor: str
+    name: str
+    search: tuple[Split, ...]
+    finals: tuple[Split, ...]

@@ -1,0 +1,1 @@
+"""One file per method, found by name. docs/extending.md says what a file defines."""

@@ -1,0 +1,131 @@
+"""From signals of any origin to a data set, or to one message with all that is wrong with them."""
+
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from study.core.dataset import Dataset
+from study.core.errors import UserError, few, match_name, problem_list
+from study.core.recording import About, DataInfo, Recording
+from study.signals.assemble import Decoded, decoded, lay_out
+from study.signals.prepared import prepared
+from study.sources.request import Request
+
+Placed = tuple[str, Recording, np.ndarray]
+"""A signal, with the place by which messages refer to it."""
+
+OWN = About(source="own", credit="Own recordings")
+
+SLOWEST_SHARE = 0.5
+"""A signal sampled at under this share of the usual rate does not set the study's rate unasked."""
+
+
+class DataProblems(UserError):
+    """All that is wrong with some data. `info` describes the signals that could be read."""
+
+    def __init__(self, what: str, problems: Sequence[str], info: DataInfo | None) -> None:
+        super().__init__(problem_list(what, problems))
+        self.what, self.problems, self.info = what, problems, info
+
+
+def dataset_of(
+    about: About, signals: Iterable[tuple[Recording, np.ndarray]], request: Request
+) -> Dataset:
+    """For a source that holds its signals in memory: check, resample and cache them."""
+    placed = [(recording.name, recording, np.ravel(samples)) for recording, samples in signals]
+    return checked_in_memory(f"the source {about.source}", placed, [], request, about)
+
+
+def checked_in_memory(
+    what: str, signals: Sequence[Placed], problems: list[str], request: Request, about: About = OWN
+) -> Dataset:
+    if not signals:
+        raise DataProblems(what, problems or ["It has no signals."], None)
+    wanted = [signals[i] for i in at_conditions([r for _, r, _ in signals], request)]
+    key = [decoded(recording, samples)[0].model_dump() for _, recording, samples in wanted]
+    return checked(what, [key, problems], wanted, problems, request, about)
+
+
+def at_conditions(recordings: Sequence[Recording], request: Request) -> list[int]:
+    """The indices of the recordings at the conditions that are asked for."""
+    if request.conditions is None:
+        return list(range(len(recordings)))
+    known = list(dict.fromkeys(r.condition for r in recordings if r.condition))
+    if not known:
+        raise UserError("conditions is set, but the data names none. Add them, or unset it.")
+    wanted = {match_name(condition, known, "condition") for condition in request.conditions}
+    return [index for index, r in enumerate(recordings) if r.condition in wanted]
+
+
+def checked(
+    what: str,
+    key: object,
+    signals: Iterable[Placed],
+    problems: list[str],
+    request: Request,
+    about: About = OWN,
+) -> Dataset:
+    """Prepare the signals, unless they, or reading them, add up to any `problems`.
+
+    `key` must cover all that the signals depend on, since a cached data set is not read again.
+    """
+
+    def flawless() -> Iterator[Decoded]:
+        recordings = []
+        first: dict[str, tuple[str, str]] = {}
+        for place, described, raw in signals:
+            recording, samples = decoded(described, raw)
+            if flaw := _flaw(samples) or _repeat(recording, first.get(recording.checksum)):
+                problems.append(f"{place} {flaw}")
+            first.setdefault(recording.checksum, (place, recording.label))
+            recordings.append(recording)
+            if not problems:
+                yield recording, samples
+            del raw, samples
+        slow = _too_slow(recordings) if recordings and not request.sample_rate else None
+        if slow:
+            raise DataProblems(what, [*problems, slow], None)
+        if problems:
+            info = lay_out(about, recordings, request.sample_rate) if recordings else None
+            raise DataProblems(what, problems, info)
+
+    return prepared(key, about, request.sample_rate, flawless)
+
+
+def _too_slow(recordings: Sequence[Recording]) -> str | None:
+    usual = statistics.median_high(recording.source_rate for recording in recordings)
+    slow = [r for r in recordings if r.source_rate < SLOWEST_SHARE * usual]
+    if not slow:
+        return None
+    lowest = min(recording.source_rate for recording in slow)
+    return (
+        f"The rate of {few(r.name for r in slow)} is {lowest:g} Hz, where others have {usual:g} "
+        f"Hz, so every signal would lose all above {lowest / 2:g} Hz. Correct or remove those "
+        f"rows, or accept that with --set sample_rate={lowest:.0f}."
+    )
+
+
+def _flaw(samples: np.ndarray) -> str | None:
+    if len(samples) < 2:
+        return f"has {len(samples)} samples. Remove it."
+    low, high = samples.min(), samples.max()
+    if not np.isfinite([low, high]).all():
+        bad = ~np.isfinite(samples)
+        return (
+            f"has NaN, empty or infinite values ({bad.sum()}, the first at sample "
+            f"{bad.argmax() + 1}). Mend the signal, or remove it."
+        )
+    if low == high:
+        return f"is constant ({low:g}). Check the sensor and the signal chosen, or remove it."
+    return None
+
+
+def _repeat(recording: Recording, earlier: tuple[str, str] | None) -> str | None:
+    if earlier is None:
+        return None
+    place, label = earlier
+    how = (
+        "twice" if label == recording.label else f"under two labels, {label} and {recording.label}"
+    )
+    return f"is the same signal as {place}, listed {how}. Remove one."

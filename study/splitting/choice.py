@@ -1,0 +1,106 @@
+"""The defaults that depend on the data: the protocol, the window, and whether windows shift."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+from study.core.errors import UserError, problem_list
+from study.core.recording import DataInfo
+from study.settings.sections import AUTO, SHORTEST_WINDOW, Settings
+from study.splitting.division import Division, divide
+from study.splitting.problems import protocol_problems
+from study.splitting.protocol import Protocol, built_in_protocols, find_protocol
+from study.store.tasks import FINAL_TRAIN, TRAIN
+
+TURNS = 4
+"""A default window holds at least this many shaft turns, so that defects repeat within it."""
+LONGEST_DEFAULT_WINDOW = 1 << 17
+
+
+def best_division(info: DataInfo, settings: Settings, what: str) -> Division:
+    """The data under the strictest protocol that it allows, at the longest fitting window.
+
+    What the user has set is never changed. `what` names the data in messages.
+    """
+    for protocol in _protocols(info, settings):
+        for window in _windows(info, settings):
+            with suppress(UserError):
+                division = divide(info, settings.model_copy(update={"window": window}), protocol)
+                return _with_window_note(_within_count(division, info, settings), info, settings)
+    problems = unsuited(info, settings)
+    raise UserError(problems[0] if len(problems) == 1 else problem_list(what, problems))
+
+
+def unsuited(info: DataInfo, settings: Settings) -> list[str]:
+    """Why the data cannot be divided in any of the ways that the settings allow."""
+    shortest = settings.model_copy(update={"window": _windows(info, settings)[-1]})
+    problems: list[str] = []
+    for protocol in _protocols(info, settings):
+        problems = protocol_problems(info, shortest, protocol)
+        if not problems:
+            break
+    return problems
+
+
+def _protocols(info: DataInfo, settings: Settings) -> list[Protocol]:
+    """Those to try. By default, the ones that can follow the user's other settings."""
+    if settings.protocol != AUTO:
+        offered = [find_protocol(settings.protocol)]
+    else:
+        offered = [protocol for protocol in built_in_protocols() if protocol.strictness]
+        if info.usual_train_conditions:
+            offered = [one for one in offered if "train_conditions" not in one.unused]
+    fitting = [protocol for protocol in offered if protocol.refusal(settings) is None]
+    if not fitting:
+        raise UserError(offered[-1].refusal(settings))
+    return fitting
+
+
+def _turn(info: DataInfo) -> float | None:
+    """The samples in one turn of the slowest shaft, where a speed is known."""
+    speeds = [recording.rpm for recording in info.recordings if recording.rpm]
+    return 60 * info.sample_rate / min(speeds) if speeds else None
+
+
+def _windows(info: DataInfo, settings: Settings) -> list[int]:
+    """The window lengths to try, the best first."""
+    if "window" in settings.model_fields_set:
+        return [settings.window]
+    if info.usual_window:
+        return [info.usual_window]
+    lengths = {recording.length for recording in info.recordings}
+    if len(lengths) == 1 and SHORTEST_WINDOW <= min(lengths) < settings.window:
+        return [min(lengths)]  # The recordings are windows already.
+    windows = [settings.window]
+    wanted = min(TURNS * (_turn(info) or 0), LONGEST_DEFAULT_WINDOW)
+    while windows[0] < wanted:
+        windows.insert(0, 2 * windows[0])
+    return windows
+
+
+def _with_window_note(division: Division, info: DataInfo, asked: Settings) -> Division:
+    turn, window = _turn(info), division.settings.window
+    if turn is None or info.usual_window:
+        return division
+    turns = f"{math.floor(10 * window / turn) / 10:g} turns of the slowest shaft"
+    if window < TURNS * turn:
+        note = f"A window of {window} samples holds only {turns}. Defect rhythms need {TURNS}."
+    elif window != asked.window:
+        note = f"The window is {window} samples, which is {turns}."
+    else:
+        return division
+    return replace(division, notes=(*division.notes, note))
+
+
+def _within_count(division: Division, info: DataInfo, asked: Settings) -> Division:
+    """A user who asks for few training windows means that no more signal is labelled than that."""
+    settings = division.settings
+    if "windows.train" not in asked.given or settings.windows.train is None:
+        return division
+    seconds = settings.window / info.sample_rate
+    sizes = [size for size in division.audit.sizes if size.part in (TRAIN, FINAL_TRAIN)]
+    reads_more = any(size.shifted and size.seconds > size.windows * seconds for size in sizes)
+    if "shift" in asked.given or not reads_more:
+        return division
+    unshifted = asked.model_copy(update={"shift": False, "window": settings.window})
+    return divide(info, unshifted, division.protocol)
