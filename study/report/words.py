@@ -55,7 +55,7 @@ def warnings(results: Results) -> list[tuple[str, str]]:
     manifest, protocol = results.manifest, results.settings.protocol
     troubled = [e for e in results.entries if "failed" in e.status or e.failed_trials]
     failed = list(dict.fromkeys(entry.base for entry in troubled))
-    unfinished = "is still running" if manifest.state == "running" else "did not finish"
+    unfinished = "has not finished" if manifest.state == "running" else "did not finish"
     cases = [
         (
             manifest.data.source == "simulated",
