@@ -2,8 +2,6 @@
 
 import atexit
 import gc
-import shlex
-import subprocess
 import sys
 import time
 from pathlib import Path
@@ -11,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from study.core.commands import typed_command
 from study.core.errors import exit_on_user_error
 
 if TYPE_CHECKING:
@@ -78,7 +77,7 @@ def main(
             return
         outcome = launch(settings, out, cluster, terminal, began=began)
         if outcome.signal:
-            command = _typed_command()
+            command = typed_command("study.run", *sys.argv[1:])
             terminal.say(f"Stopped. Partial report: {outcome.report}\nTo resume: {command}")
             sys.exit(128 + outcome.signal)
         if problem := outcome.problem():
@@ -97,12 +96,6 @@ def _show_plan(settings: "Settings", out: Path | None, terminal: "Terminal") -> 
             f"Study {settings.name}: {', '.join(settings.architectures)}; {settings.trials} "
             f"trials and {settings.finals} finals a cell, {settings.epochs} epochs. {pending}"
         )
-
-
-def _typed_command() -> str:
-    """This command, quoted for the system's shell."""
-    words = ["python", "-m", "study.run", *sys.argv[1:]]
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def _list() -> None:

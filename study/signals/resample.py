@@ -16,7 +16,7 @@ WIDTH = 0.05
 """Of each filter's transition band, as a share of the lower rate."""
 CUT_OFF = 0.425
 """Of the common low-pass, as a share of the lowest rate. Its stop band starts at 0.45, where our
-anti-alias filter and that of CWRU's 12 kHz records begin to fall."""
+anti-alias filter begins to fall, as a recorder's own commonly does."""
 
 
 def common_low_pass(source_rates: Collection[float], rate: int) -> float | None:

@@ -4,11 +4,11 @@ import csv
 import io
 import os
 import re
-import shlex
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from study.core.commands import typed_command
 from study.core.errors import UserError
 from study.core.labels import faults_of
 from study.signals.folders import files_under
@@ -53,7 +53,7 @@ def write_manifest(folder: Path, out: Path, say: Callable[[str], None]) -> None:
         )
     say(
         "Check the labels, fill in label and sample_rate where they are empty, and then run:\n"
-        f"python -m study.data check {shlex.quote(str(out))}"
+        + typed_command("study.data", "check", str(out))
     )
 
 
