@@ -15,9 +15,10 @@ _NAMES = {
     "ball": "balls?|rollers?|rolling(element)?",
     "cage": "cage|retainer",
 }
+_DAMAGE = "faults?|faulty|defects?|damaged?|crack(ed)?|spall(ed|ing)?|pit(ted|ting)?|wear"
 _DETAIL = re.compile(
-    "bearings?|race(way)?|ring|element|faults?|faulty|defects?|damaged?|crack(ed)?|spall(ed|ing)?"
-    "|pit(ted|ting)?|wear|state|condition|data|size|load|speed|level|run|at|de|fe"
+    f"{_DAMAGE}|bearings?|race(way)?|ring|element"
+    "|state|condition|data|size|load|speed|level|run|at|de|fe"
     "|small|medium|large|light|slight|mild|moderate|severe|heavy|minor|major"
     "|mils?|in|inch|mm|hp|rpm|k|k?hz"
 )
@@ -33,7 +34,7 @@ def faults_of(label: str) -> Faults | None:
     `unbalance_normal_speed` is not read, since unbalance may be what the label is about.
     """
     text = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", label).lower()
-    text = re.sub(r"ball.?bearing", "bearing", text)
+    text = re.sub(r"(ball|roller|rolling(.?element)?).?bearing", "bearing", text)
     text = re.sub(r"(no).?(fault)|(fault).(free)", r"\1\2\3\4", text)
     parts = _JOINERS.split(text)
     names = [_name_in(part, compound=len(parts) > 1) for part in parts]
@@ -49,10 +50,15 @@ def _name_in(text: str, compound: bool) -> str | None:
     # A lone B may be the second of the classes A and B. Beside a size or a fault it is a ball.
     if compound or re.search(r"b.?0\d\d", text):
         text = re.sub(r"(?<![a-z])b(?![a-z])", "ball", text)
-    words = [word for word in re.findall(r"[^\W\d_]+", text) if not _DETAIL.fullmatch(word)]
-    if len(words) != 1:
+    words = re.findall(r"[^\W\d_]+", text)
+    telling = [word for word in words if not _DETAIL.fullmatch(word)]
+    if len(telling) != 1:
         return None
-    return next((name for name, usual in _NAMES.items() if re.fullmatch(usual, words[0])), None)
+    name = next((name for name, usual in _NAMES.items() if re.fullmatch(usual, telling[0])), None)
+    # In `damaged_normal_load` it is the load that is normal.
+    if name == NORMAL and any(re.fullmatch(_DAMAGE, word) for word in words):
+        return None
+    return name
 
 
 def fault_name(faults: Faults) -> str:
