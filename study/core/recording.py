@@ -53,6 +53,8 @@ class Recording(Record):
     """`offset` and `length` place the signal in the data set's one array, at the study's rate."""
     origin: Origin | None = None
     """Set where the signal shares samples with another one."""
+    cut_from: str | None = None
+    """For a window that the user cut, its file and label. Such windows are held out together."""
     remarks: tuple[str, ...] = ()
     """Known defects, and how this copy differs from the official file."""
 
@@ -65,7 +67,7 @@ class Recording(Record):
         """The name of the bearing or recording that this signal is an observation of."""
         if kind == "bearing" and self.bearing is not None:
             return self.bearing
-        return self.origin.name if self.origin else self.name
+        return self.cut_from or (self.origin.name if self.origin else self.name)
 
 
 class About(Record):

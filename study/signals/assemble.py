@@ -3,6 +3,7 @@
 import hashlib
 import re
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -32,13 +33,16 @@ def lay_out(about: About, recordings: Sequence[Recording], sample_rate: int | No
     shortest: dict[str, int] = {}
     for recording, length in zip(recordings, lengths, strict=True):
         shortest[recording.name] = min(length, shortest.get(recording.name, length))
+    in_one_file = _labels_in_one_file(recordings)
     placed, offset = list(recordings), 0
     for index in _order(about, recordings):
         recording, whole = recordings[index], lengths[index]
         length, remarks = shortest[recording.name], recording.remarks
         if whole - length > 1:
             remarks += (f"cut from {whole / rate:.2f} s to its shortest channel's length",)
-        update = {"offset": offset, "length": length, "remarks": remarks}
+        update: dict[str, Any] = {"offset": offset, "length": length, "remarks": remarks}
+        if recording.label in in_one_file:
+            update["cut_from"] = None
         origin = _at_rate(recording.origin, rate / recording.source_rate)
         placed[index] = recording.model_copy(update=update | {"origin": origin})
         offset += length
@@ -46,12 +50,21 @@ def lay_out(about: About, recordings: Sequence[Recording], sample_rate: int | No
     return DataInfo(**dict(about), sample_rate=rate, low_pass=low_pass, recordings=tuple(placed))
 
 
+def _labels_in_one_file(recordings: Sequence[Recording]) -> set[str]:
+    """Such a file cannot be held out whole, so each of its windows has to stand alone."""
+    files = defaultdict(set)
+    for recording in recordings:
+        files[recording.label].add(recording.cut_from or recording.name)
+    return {label for label, names in files.items() if len(names) == 1}
+
+
 def _order(about: About, recordings: Sequence[Recording]) -> list[int]:
     """A catalogue's order, or else one that depends neither on the listing nor on a sample."""
 
     def key(index: int) -> list[Any]:
         r = recordings[index]
-        return [_natural(fact) for fact in (r.label, r.condition, r.bearing, r.name, r.sensor)]
+        facts = r.label, r.condition, r.bearing, r.name, r.sensor
+        return [*map(_natural, facts), *map(str, facts)]
 
     indices = list(range(len(recordings)))
     return indices if about.catalogued else sorted(indices, key=key)

@@ -19,10 +19,14 @@ REACH = 16
 BLOCK = 1 << 18
 MOST_LANDMARKS = 4_000_000
 """Larger data keeps a share of its landmarks, and so finds only longer overlaps."""
-TOLERANCE = 3e-3
-"""How far two cuts may differ, relative to their size: rounding, but not noise."""
+MOST_LONE_MATCHES = 10_000
+"""Beyond this many, two signals are compared only where two of their landmarks line up."""
+TOLERANCE = 0.05
+"""How far the steps of two cuts may differ, relative to their size, as rounding makes them."""
 COMPARED = 256
 """How many samples around a landmark must agree."""
+PAST = 24
+"""How many earlier steps a signal's next step is predicted from. That foresees 12 tones."""
 
 _LANDMARK = np.dtype([("pattern", "u4"), ("shape", "f4"), ("signal", "i4"), ("place", "i4")])
 _WEIGHTS = np.random.default_rng(0).standard_normal(2 * REACH).astype(np.float32)
@@ -37,10 +41,11 @@ def with_origins(recordings: Sequence[Recording], read: Read) -> list[Recording]
         # Sample k of the other signal would be sample k + lag of the one.
         first, end = max(lag, 0), min(recordings[one].length, recordings[other].length + lag)
         near = max(first, place - COMPARED // 2), min(end, place + COMPARED // 2)
-        if _agree(read, one, other, lag, *near):
-            _refuse_conflict(
-                recordings[one], recordings[other], _agree(read, one, other, lag, first, end)
-            )
+        mismatch = _mismatch(read, one, other, lag, *near)
+        # Two recordings of one tone agree as well, but no better than each foretells itself.
+        if mismatch < TOLERANCE**2 and mismatch < _surprise(read(one, *near)) / 10:
+            whole = _mismatch(read, one, other, lag, first, end) < (2 * TOLERANCE) ** 2
+            _refuse_conflict(recordings[one], recordings[other], whole)
             families.join(one, other, lag)
     return families.described(recordings)
 
@@ -74,10 +79,23 @@ def _candidates(recordings: Sequence[Recording], read: Read) -> Iterator[tuple[i
     alike = (one["pattern"] == other["pattern"]) & (one["signal"] != other["signal"])
     alike &= other["shape"] - one["shape"] < TOLERANCE
     one, other = one[alike], other[alike]
+    swapped = one["signal"] > other["signal"]
+    one, other = np.where(swapped, other, one), np.where(swapped, one, other)
     pairs = np.stack([one["signal"], other["signal"], one["place"] - other["place"]], 1)
-    for row in np.unique(pairs, axis=0, return_index=True)[1].tolist():
+    for row in _distinct(pairs).tolist():
         signal, partner, lag = pairs[row].tolist()
         yield signal, partner, int(one["place"][row]), lag
+
+
+def _distinct(pairs: np.ndarray) -> np.ndarray:
+    """The index of one row for each way to line two signals up. The best attested come first."""
+    order = np.lexsort(pairs.T)
+    is_new = np.diff(pairs[order], axis=0, prepend=-1).any(axis=1)
+    firsts = np.flatnonzero(is_new)
+    votes = np.diff(firsts, append=len(pairs))
+    if (votes == 1).sum() > MOST_LONE_MATCHES:
+        firsts, votes = firsts[votes > 1], votes[votes > 1]
+    return order[firsts[np.argsort(-votes, kind="stable")]]
 
 
 def _landmarks(samples: np.ndarray, signal: int, first: int, thinning: int) -> np.ndarray:
@@ -98,15 +116,27 @@ def _landmarks(samples: np.ndarray, signal: int, first: int, thinning: int) -> n
     return marks[(marks["pattern"].astype(np.uint64) * 2654435761 >> 24) % thinning == 0]
 
 
-def _agree(read: Read, one: int, other: int, lag: int, first: int, end: int) -> bool:
-    """Whether the one signal from `first` to `end` is the other, but for gain and offset."""
+def _mismatch(read: Read, one: int, other: int, lag: int, first: int, end: int) -> float:
+    """The share of the power of one signal's steps that the other's do not explain."""
     sums = np.zeros((2, 2))
     for start in range(first, end, BLOCK):
         stop = min(start + BLOCK, end)
         both = [read(one, start, stop), read(other, start - lag, stop - lag)]
         steps = np.diff(np.array(both, np.float64))
         sums += steps @ steps.T
-    return bool(sums[0, 1] > (1 - TOLERANCE**2 / 2) * np.sqrt(sums[0, 0] * sums[1, 1]))
+    if sums[0, 1] <= 0:
+        return 1.0
+    # Below the floor lies the rounding of float32, which is all that pure tones differ by.
+    return max(1 - sums[0, 1] ** 2 / (sums[0, 0] * sums[1, 1]), 1e-9)
+
+
+def _surprise(samples: np.ndarray) -> float:
+    """The share of the power of a signal's steps that its own past does not explain."""
+    steps = np.diff(samples.astype(np.float64))
+    rows = np.lib.stride_tricks.sliding_window_view(steps, min(PAST, len(steps) // 4) + 1)
+    past, present = rows[:, :-1], rows[:, -1]
+    errors = present - past @ np.linalg.lstsq(past, present)[0]
+    return float(errors @ errors / (steps @ steps))
 
 
 class _Families:

@@ -81,7 +81,7 @@ class _Auditor:
             start = self._start[signal]
             recordings = [self.info.recordings[index] for index in set(signal.tolist())]
             names = {
-                "recordings": {r.name for r in recordings},
+                "recordings": {r.unit("recording") for r in recordings},
                 "bearings": {r.bearing for r in recordings if r.bearing is not None},
                 "conditions": {r.condition for r in recordings if r.condition is not None},
             }
@@ -162,7 +162,7 @@ def _refuse_breach(
         breach = f"{overlap.samples:,} samples"
         signals = np.intersect1d(one.content[:, 0], other.content[:, 0]).tolist()
         origins = {info.recordings[index].unit("recording") for index in signals}
-        if cuts := [r.name for r in info.recordings if r.origin and r.origin.name in origins]:
+        if cuts := [r.name for r in info.recordings if r.origin and r.unit("recording") in origins]:
             breach += f", since {few(cuts)} are overlapping cuts of one signal"
     elif second != VALIDATION:
         for kind in card.apart:

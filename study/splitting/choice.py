@@ -26,7 +26,8 @@ def best_division(info: DataInfo, settings: Settings, what: str) -> Division:
         for window in _windows(info, settings):
             with suppress(UserError):
                 division = divide(info, settings.model_copy(update={"window": window}), protocol)
-                return _with_window_note(_within_count(division, info, settings), info, settings)
+                division = _within_count(division, info, settings)
+                return _with_cuts_note(_with_window_note(division, info, settings), info)
     problems = unsuited(info, settings)
     raise UserError(problems[0] if len(problems) == 1 else problem_list(what, problems))
 
@@ -89,6 +90,22 @@ def _with_window_note(division: Division, info: DataInfo, asked: Settings) -> Di
         note = f"The window is {window} samples, which is {turns}."
     else:
         return division
+    return replace(division, notes=(*division.notes, note))
+
+
+def _with_cuts_note(division: Division, info: DataInfo) -> Division:
+    alone = {
+        r.name
+        for r in info.recordings
+        if r.length == division.settings.window and r.unit("recording") == r.name
+    }
+    if division.card.unit != "recording" or not alone:
+        return division
+    note = (
+        f"{len(alone)} recordings are a single window each. If several were cut from one longer "
+        "recording, training and test share it, and the scores are optimistic. List the windows "
+        "of each recording as a file of their own, or name their bearings."
+    )
     return replace(division, notes=(*division.notes, note))
 
 

@@ -56,6 +56,8 @@ class Units:
         links = []
         for index, signal in enumerate(signals):
             links.append((index, first.setdefault(("name", signal.name), index)))
+            if signal.cut_from:
+                links.append((index, first.setdefault(("file", signal.cut_from), index)))
             if signal.origin:
                 links.append((index, first.setdefault(("origin", signal.origin.name), index)))
         graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(signals),) * 2)

@@ -30,7 +30,8 @@ def data_digest(task: StoredTask) -> str:
     """The same for the same signals, however their files are named or listed."""
     together = defaultdict(list)
     for recording in task.data.recordings:
-        together[recording.name].append(digest([recording.checksum, _facts(task, recording)], 16))
+        signal = digest([recording.checksum, _facts(task, recording)], 16)
+        together[recording.cut_from or recording.name].append(signal)
     return digest(sorted(map(sorted, together.values())), 16)
 
 

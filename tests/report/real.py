@@ -10,13 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.tiny import load
 from study.plan.whole import make_plan
 from study.report.build import write_report
 from study.settings.files import resolve
 from study.store.writer import open_for_writing
 from tests.fakes import drain
-from tests.tiny import TINY, tones
+from tests.tiny import TINY, load, tones
 
 HOST = "vibration-lab7.example.org"
 ADDRESS = "10.20.30.40"

@@ -102,7 +102,8 @@ def _windows(row: Row, known_labels: list[str]) -> Iterator[Placed]:
         for number, (label, window) in enumerate(zip(labels, windows.samples, strict=True), 1):
             name = f"{row.recording.name}#{number}"
             for recording, samples in zip(described[label], window, strict=True):
-                yield f"{row.place} ({name})", recording.model_copy(update={"name": name}), samples
+                update = {"name": name, "cut_from": f"{row.recording.name} ({recording.label})"}
+                yield f"{row.place} ({name})", recording.model_copy(update=update), samples
 
 
 def _spellings(labels: list[str], known_labels: list[str]) -> dict[str, str]:
