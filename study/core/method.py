@@ -1,5 +1,7 @@
 """A method's file, as the rest of the product sees it. Drivers import this without torch."""
 
+import inspect
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,4 +56,12 @@ def find_method(word: str) -> Method:
         raise UserError(f"The method {method.name} must define either loss or adapt.")
     if method.space and not method.trains:
         raise UserError(f"The method {method.name} has a SPACE, but no loss to hand it to.")
+    if method.trains and isinstance(method.space, Mapping):
+        try:
+            inspect.signature(method.plugin.module.loss).bind(None, **method.space)
+        except TypeError as error:
+            raise UserError(
+                f"The loss of the method {method.name} must take the step, and each setting of "
+                f"SPACE by name: {error}."
+            ) from None
     return method

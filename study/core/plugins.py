@@ -8,10 +8,12 @@ import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from types import ModuleType
+
+from pydantic import ValidationError
 
 from study.core.errors import UserError, suggestion
 
@@ -26,12 +28,14 @@ class Plugin:
     name: str
     source: bytes | None = None
     """The user's file; `None` for a file of the package."""
+    path: str = field(default="", compare=False)
+    """Where the user's file was read from, which its code knows as `__file__`."""
 
     @property
     def module(self) -> ModuleType:
         if self.source is None:
             return importlib.import_module(f"{self.package}.{self.name.replace('-', '_')}")
-        return _executed(self.name, self.source)
+        return _executed(self.name, self.source, self.path)
 
     @property
     def summary(self) -> str:
@@ -59,9 +63,17 @@ class Plugins:
         if word.endswith(".py"):
             return self._from_file(Path(word))
         plugin = Plugin(self.package, word.strip().lower().replace("_", "-"))
-        if plugin.name not in self._file_names() or self._lacking(plugin):
+        if plugin.name not in self._file_names():
             known = [plugin.name for plugin in self.built_in()]
             raise UserError(f"Unknown {self.kind} '{word}'. {suggestion(word, known)}")
+        return self._complete(plugin)
+
+    def _complete(self, plugin: Plugin) -> Plugin:
+        if lacking := self._lacking(plugin):
+            raise UserError(
+                f"{plugin.module.__file__} is not a {self.kind}: it must define "
+                f"{' and '.join(lacking)}."
+            )
         return plugin
 
     def _file_names(self) -> list[str]:
@@ -75,13 +87,12 @@ class Plugins:
         source = read_source(path)
         if path.stem.lower() in (plugin.name for plugin in self.built_in()):
             raise UserError(f"{path.stem} is the name of a built-in {self.kind}. Rename {path}.")
-        plugin = Plugin(self.package, path.stem, source)
-        if lacking := self._lacking(plugin):
-            raise UserError(f"{path} is not a {self.kind}: it must define {' and '.join(lacking)}.")
-        return plugin
+        return self._complete(Plugin(self.package, path.stem, source, str(path.absolute())))
 
 
 def read_source(path: Path) -> bytes:
+    if not path.exists():
+        raise UserError(f"There is no file {path}.")
     if not path.is_file() or path.stat().st_size > MAX_SOURCE_BYTES:
         raise UserError(f"{path} is not a Python file of up to {MAX_SOURCE_BYTES} bytes.")
     return path.read_bytes()
@@ -106,7 +117,11 @@ def describe_failure(name: str, error: BaseException) -> str:
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == f"{name}.py"]
     place = f" (line {lines[-1]})" if lines else ""
-    return f"{type(error).__name__}: {error}{place}"
+    reason = str(error)
+    if isinstance(error, ValidationError):
+        found = (f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
+        reason = f"{error.title}, {'; '.join(found)}"
+    return f"{type(error).__name__}: {reason}{place}"
 
 
 def run_source(source: str | bytes, filename: str, module: ModuleType) -> None:
@@ -124,8 +139,9 @@ def run_user_file(name: str, source: bytes, module: ModuleType) -> None:
 
 
 @cache
-def _executed(name: str, source: bytes) -> ModuleType:
+def _executed(name: str, source: bytes, path: str) -> ModuleType:
     module = ModuleType(f"_own_{hashlib.sha256(source).hexdigest()[:16]}")
+    module.__file__ = path
     sys.modules[module.__name__] = module
     run_user_file(name, source, module)
     return module

@@ -1,5 +1,6 @@
 """From signals of any origin to a data set, or to one message with all that is wrong with them."""
 
+import re
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from study.core.dataset import Dataset
 from study.core.errors import UserError, few, match_name, problem_list
-from study.core.recording import About, DataInfo, Recording
+from study.core.labels import faults_of
+from study.core.recording import POOLED, About, DataInfo, Recording
 from study.signals.assemble import Decoded, decoded, lay_out
 from study.signals.prepared import prepared
 from study.sources.request import Request
@@ -17,6 +19,7 @@ Placed = tuple[str, Recording, np.ndarray]
 
 OWN = About(source="own", credit="Own recordings")
 
+LOWEST_RATE, HIGHEST_RATE = 100, 10_000_000
 SLOWEST_SHARE = 0.5
 """A signal sampled at under this share of the usual rate does not set the study's rate unasked."""
 
@@ -33,8 +36,36 @@ def dataset_of(
     about: About, signals: Iterable[tuple[Recording, np.ndarray]], request: Request
 ) -> Dataset:
     """For a source that holds its signals in memory: check, resample and cache them."""
-    placed = [(recording.name, recording, np.ravel(samples)) for recording, samples in signals]
-    return checked_in_memory(f"the source {about.source}", placed, [], request, about)
+    placed: dict[tuple[str, str], Placed] = {}
+    problems = []
+    for recording, given in signals:
+        samples, key = np.asarray(given), (recording.name, recording.sensor)
+        if key in placed:
+            problems.append(
+                f"{recording.name} is given twice for sensor {recording.sensor}. Give each "
+                "recording a name of its own, and each of its channels a sensor."
+            )
+        elif mistake := _mistake(recording, samples):
+            problems.append(f"{recording.name} {mistake}")
+        else:
+            faults = faults_of(recording.label) if recording.faults is None else recording.faults
+            described = recording.model_copy(update={"faults": faults})
+            placed[key] = recording.name, described, samples.ravel()
+    what = f"the source {about.source}"
+    return checked_in_memory(what, list(placed.values()), problems, request, about)
+
+
+def _mistake(recording: Recording, samples: np.ndarray) -> str | None:
+    if samples.dtype.kind not in "iuf" or samples.size not in samples.shape:
+        return (
+            f"has samples of shape {samples.shape} and type {samples.dtype}. Give one channel of "
+            "real numbers at a time, and tell channels apart by sensor."
+        )
+    if not LOWEST_RATE <= recording.source_rate <= HIGHEST_RATE:
+        return f"has source_rate {recording.source_rate:g}. Give the sample rate in Hz."
+    if recording.sensor.lower() == POOLED or re.search("[+,]", recording.sensor):
+        return f"has sensor '{recording.sensor}'. It cannot be '{POOLED}', or have + or a comma."
+    return None
 
 
 def checked_in_memory(

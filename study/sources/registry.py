@@ -18,7 +18,7 @@ def load_data(data: str, request: Request) -> Dataset:
         source = SOURCES.find(str(path))
     else:
         sources = SOURCES.built_in()
-        named = [one for one in sources if one.name == data]
+        named = [one for one in sources if one.name == data.replace("_", "-")]
         readers = [
             one for one in sources if hasattr(one.module, "reads") and one.module.reads(path)
         ]

@@ -1,12 +1,14 @@
 """A protocol's file, as the rest of the product sees it."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from study.core.cards import ProtocolCard
 from study.core.plugins import Plugin, Plugins, blaming
 from study.core.recording import DataInfo
-from study.core.split import Fold
+from study.core.split import Fold, Split
+from study.core.windows import Windows
 from study.settings.sections import Settings
 from study.splitting.material import Material
 
@@ -47,9 +49,12 @@ class Protocol:
         fixed = self._declared("FIXED", {})
         for name in self.unused:
             if name in settings.given and getattr(settings, name) not in (None, fixed.get(name)):
+                mend = "choose another protocol"
+                if self.plugin.source is not None:
+                    mend = f"add it to USES in {self.name}.py"
                 return (
                     f"The setting {name} cannot apply under protocol={self.name}. Remove it, or "
-                    "choose another protocol."
+                    f"{mend}."
                 )
         return None
 
@@ -61,11 +66,36 @@ class Protocol:
 
     def card(self, settings: Settings, info: DataInfo) -> ProtocolCard:
         with blaming(self.plugin):
-            return ProtocolCard.model_validate(self.plugin.module.card(settings, info))
+            card = self.plugin.module.card(settings, info)
+            if not isinstance(card, ProtocolCard):
+                raise TypeError("card must return a ProtocolCard")
+        return card.model_copy(update={"name": self.name})
 
     def folds(self, material: Material) -> list[Fold]:
         with blaming(self.plugin):
-            return list(self.plugin.module.folds(material))
+            folds = self.plugin.module.folds(material)
+            listed = list(folds) if isinstance(folds, Iterable) else [folds]
+            for fold in listed:
+                _check_shape(fold)
+        return listed
+
+
+def _check_shape(fold: Any) -> None:
+    """The usual slips in a new protocol, which would otherwise fail far from their cause."""
+    if not isinstance(fold, Fold):
+        raise TypeError(f"folds must yield Fold objects, not {type(fold).__name__}")
+    for splits in (fold.search, fold.finals):
+        if not isinstance(splits, Sequence) or not all(isinstance(s, Split) for s in splits):
+            raise TypeError("a Fold's search and finals must each be a tuple of Split objects")
+        for split in splits:
+            if not all(isinstance(test, Sequence) for test in split.tests):
+                raise TypeError("a Split's tests must be a tuple of (Suite, windows) pairs")
+            for windows in (split.train, *(windows for _, windows in split.tests)):
+                if not isinstance(windows, Windows):
+                    raise TypeError(
+                        "a Split holds windows, as material.cutter.training and "
+                        f"material.cutter.test make them, not {type(windows).__name__}"
+                    )
 
 
 def find_protocol(word: str) -> Protocol:
