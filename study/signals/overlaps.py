@@ -106,7 +106,7 @@ def _landmarks(samples: np.ndarray, signal: int, first: int, thinning: int) -> n
         highest, span = np.maximum(highest[:-span], highest[span:]), 2 * span
     centre = samples[REACH:-REACH]
     starts = np.flatnonzero((centre == highest[:-1]) & (centre > samples[REACH - 1 : -REACH - 1]))
-    steps = np.diff(np.lib.stride_tricks.sliding_window_view(samples, 2 * REACH + 1)[starts])
+    steps = (samples[1:] - samples[:-1])[starts[:, None] + np.arange(2 * REACH)]
     marks = np.empty(len(starts), _LANDMARK)
     marks["pattern"] = np.packbits(steps > 0, axis=1).view("<u4")[:, 0]
     steps /= np.abs(steps).max(1, keepdims=True)
@@ -122,7 +122,8 @@ def _mismatch(read: Read, one: int, other: int, lag: int, first: int, end: int) 
     for start in range(first, end, BLOCK):
         stop = min(start + BLOCK, end)
         both = [read(one, start, stop), read(other, start - lag, stop - lag)]
-        steps = np.diff(np.array(both, np.float64))
+        samples = np.array(both, np.float64)
+        steps = samples[:, 1:] - samples[:, :-1]
         sums += steps @ steps.T
     if sums[0, 1] <= 0:
         return 1.0
@@ -133,10 +134,11 @@ def _mismatch(read: Read, one: int, other: int, lag: int, first: int, end: int) 
 def _surprise(samples: np.ndarray) -> float:
     """The share of the power of a signal's steps that its own past does not explain."""
     steps = np.diff(samples.astype(np.float64))
-    rows = np.lib.stride_tricks.sliding_window_view(steps, min(PAST, len(steps) // 4) + 1)
-    past, present = rows[:, :-1], rows[:, -1]
-    errors = present - past @ np.linalg.lstsq(past, present)[0]
-    return float(errors @ errors / (steps @ steps))
+    width = min(PAST, len(steps) // 4) + 1
+    rows = steps[np.arange(len(steps) - width + 1)[:, None] + np.arange(width)]
+    products = rows.T @ rows / (steps @ steps)
+    # The last pivot is what least squares leaves of the last column. Tones need the ridge.
+    return float(np.linalg.cholesky(products + 1e-12 * np.eye(width))[-1, -1] ** 2)
 
 
 class _Families:

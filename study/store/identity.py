@@ -44,11 +44,18 @@ def study_digest(recipe: Mapping[str, Any], tasks: Sequence[StoredTask]) -> str:
 
 
 def setting_differences(there: Mapping[str, Any], here: Mapping[str, Any]) -> list[str]:
-    return [
-        f"{key} is {there.get(key, 'not set')} there and {here.get(key, 'not set')} here"
-        for key in {**there, **here}
-        if there.get(key) != here.get(key)
-    ]
+    changed = [key for key in {**there, **here} if there.get(key) != here.get(key)]
+    if "protocol" in changed:
+        # Each protocol follows other settings, so that those of only one are no difference.
+        changed = [key for key in changed if key in there and key in here]
+    differences = []
+    for key in changed:
+        if key == "protocol_checksum":
+            differences.append("the protocol's file differs")
+        else:
+            before, after = there.get(key, "not set"), here.get(key, "not set")
+            differences.append(f"{key} is {before} there and {after} here")
+    return differences
 
 
 def task_differences(there: StoredTask, here: StoredTask) -> list[str]:
