@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
+    from study.report.reports import StudyReport
+
 __all__ = ["Arrays", "Results", "UserError", "open_study", "run_study"]
 
 
@@ -42,17 +44,28 @@ class Arrays:
 class Results:
     """A study's tables and figures, computed from its folder when first asked for."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, analysis: "StudyReport | None" = None) -> None:
+        """`analysis` is that of a run which has just scored its finals."""
         # The tables are read later, perhaps from another working directory.
         self.folder = study.path = study.path.absolute()
-        self._study = study
+        self._study, self._analysis = study, analysis
         self.report = self.folder / "report.html"
+
+    def _analysed(self) -> "StudyReport":
+        from study.report.reports import StudyReport
+
+        if self._analysis is None:
+            self._analysis = StudyReport(self._study)
+        return self._analysis
 
     @cached_property
     def leaderboard(self) -> "pd.DataFrame":
-        from study.analysis.leaderboard import leaderboard
+        return self._analysed().leaderboard()
 
-        return leaderboard(self._study)
+    @cached_property
+    def scores(self) -> "pd.DataFrame":
+        """Every metric on every suite, in long form."""
+        return self._analysed().scores()
 
     @cached_property
     def trials(self) -> "pd.DataFrame":
@@ -65,10 +78,10 @@ class Results:
         return self.figures_for()
 
     def figures_for(self, **selection: Any) -> "dict[str, Figure]":
-        """The figures of another `sensor`, `score`, `architecture` or `cost` than the first."""
+        """The figures of another `task`, `sensor`, `score`, `architecture` or `cost`."""
         from study.report.figures import figures
 
-        return figures(self._study, **selection)
+        return figures(self._analysed(), **selection)
 
     def __repr__(self) -> str:
         return f"Results('{self.folder}', {self._study.manifest.state})"
@@ -121,4 +134,4 @@ def run_study(
         )
     if problem := outcome.problem():
         warnings.warn(problem, stacklevel=2)
-    return Results(outcome.study)
+    return Results(outcome.study, outcome.results)

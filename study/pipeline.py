@@ -19,13 +19,13 @@ from study.terminal.console import Terminal
 
 if TYPE_CHECKING:
     from study.engine.nodes import Placement
-    from study.report.results import Results
+    from study.report.reports import StudyReport
 
 
 @dataclass(frozen=True)
 class Outcome:
     study: Study
-    results: "Results"
+    results: "StudyReport"
     report: Path
     signal: int | None
     """The signal that stopped the study early, if one did."""
@@ -94,9 +94,9 @@ def _disk_errors() -> Iterator[None]:
 
 def _reported(study: Study, signal: int | None) -> Outcome:
     from study.report.build import write_single
-    from study.report.results import Results
+    from study.report.reports import StudyReport
 
-    results = Results(study)
+    results = StudyReport(study)
     report = write_single(results, study.path, quick=signal is not None)
     return Outcome(study, results, report, signal)
 

@@ -24,5 +24,5 @@ def test_two_studies_on_arrays_in_one_process(tmp_path):
     assert reopened.leaderboard.equals(results.leaderboard)
     assert reopened.figures
     assert all(isinstance(figure, go.Figure) for figure in reopened.figures.values())
-    with pytest.raises(study.UserError, match="the samples of signals.0., .* differ"):
+    with pytest.raises(study.UserError, match=r"the samples of signals.0., .* differ"):
         study.run_study(data=study.Arrays(**tones(2)), out=results.folder, **TINY)

@@ -206,8 +206,8 @@ def test_a_real_study(recordings, tmp_path):
     )
     assert result.returncode == 0, result.stderr
     # An incomplete copy of CWRU leaves conditions out, and must then say so.
-    assert all(note in result.stdout for note in Study(tmp_path).manifest.notes)
+    assert all(note in result.stdout for note in Study(tmp_path).manifest.tasks[0].notes)
     board = pd.read_csv(Path(tmp_path) / "leaderboard.csv")
     assert sorted(board["sensor"]) == ["DE", "FE"]
     assert board["accuracy"].min() > 0.95
-    assert {overlap.samples for overlap in Study(tmp_path).manifest.audit} == {0}
+    assert {overlap.samples for overlap in Study(tmp_path).manifest.tasks[0].audit} == {0}

@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from study.store.manifest import Manifest
-from study.store.tasks import Overlap
+from study.store.tasks import TUNING, Overlap, StoredTask
 
 
-def audit_summary(manifest: Manifest) -> list[dict[str, Any]]:
+def audit_summary(task: StoredTask) -> list[dict[str, Any]]:
     """Per sensor and pair of parts, the most that any one split shares."""
     groups: dict[tuple[str, tuple[str, str]], list[Overlap]] = {}
-    for overlap in manifest.audit:
+    for overlap in task.audit:
         groups.setdefault((overlap.sensor, overlap.parts), []).append(overlap)
     return [
         {
@@ -24,6 +23,6 @@ def audit_summary(manifest: Manifest) -> list[dict[str, Any]]:
     ]
 
 
-def leaks(manifest: Manifest) -> list[Overlap]:
-    """Pairs of parts that share samples, but for the tuning that `vieira` is labelled for."""
-    return [o for o in manifest.audit if o.samples and "tuning" not in o.parts]
+def leaks(task: StoredTask) -> list[Overlap]:
+    """Pairs of parts that share samples, apart from a search that its card calls not nested."""
+    return [o for o in task.audit if o.samples and (task.protocol.nested or TUNING not in o.parts)]

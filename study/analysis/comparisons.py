@@ -4,7 +4,7 @@ The leader against each of the others is one family of tests, and so is the focu
 the others. Any other pair is corrected for all pairs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -12,69 +12,48 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from study.analysis.entries import Entry
 from study.analysis.intervals import ALPHA, Estimate, holm
-from study.analysis.scoring import metric_column, scored_entries
-from study.core.errors import UserError, suggestion
-from study.store.folder import Study
+from study.analysis.rows import Row
+from study.analysis.scopes import Scope
+from study.analysis.scoring import ScoredTask
 
 TIED = "cannot be separated"
 _COLUMNS = [
     *("sensor", "score", "first", "second", "difference", "difference_low", "difference_high"),
     *("p", "p_holm", "verdict", "interval_unit", "protocol", "data"),
-    *("family", "p_all_pairs"),
+    *("family", "p_all_pairs", "task", "first_method", "second_method"),
 ]
 
-
-def score_columns(study: Study, entries: Sequence[Entry]) -> list[str]:
-    """The columns that hold the study's metric: the summaries first, then suite by suite."""
-    found = dict.fromkeys(name for entry in entries for name in entry.scores)
-    summaries = ["overall", metric_column(study), "unseen_load", "noise"]
-    loads = [name for name in found if name.startswith("load_")]
-    noises = [name for name in found if name.startswith("noise_")]
-    return [
-        *(name for name in summaries if name in found),
-        *sorted(loads, key=lambda name: (len(name), name)),
-        *sorted(noises, key=lambda name: float(name.removeprefix("noise_"))),
-    ]
+Pair = dict[str, Any]
+"""The test of two rows against each other, by column of `comparisons.csv`."""
 
 
-def checked_focus(study: Study, entries: Sequence[Entry], name: str | None) -> str | None:
-    """The architecture to test against each of the others: `name`, or else the study's setting."""
-    if name is None:
-        return study.manifest.settings.focus
-    known = {entry.architecture for entry in entries if not entry.reference}
-    if name not in known:
-        raise UserError(
-            f"This study has no architecture '{name}' to focus on. {suggestion(name, known)}"
-        )
-    return name
+def compared(scored: ScoredTask, focus: str | None) -> dict[tuple[str, Scope], list[Pair]]:
+    """The pairs of one task by sensor and scope."""
+    task, found = scored.task, {}
+    about = {
+        "task": task.name,
+        "interval_unit": task.protocol.unit,
+        "protocol": task.protocol.label,
+        "data": task.data.source,
+    }
+    for sensor in scored.sensors:
+        rows = [row for row in scored.rows if row.sensor == sensor and not row.reference]
+        for column, scope in scored.columns.items():
+            place = about | {"sensor": sensor, "score": column}
+            found[sensor, scope] = [place | pair for pair in _tested_pairs(rows, scope, focus)]
+    return found
 
 
-def comparisons(
-    study: Study, entries: Sequence[Entry] | None = None, focus: str | None = None
-) -> pd.DataFrame:
-    entries = scored_entries(study) if entries is None else entries
-    focus = focus or study.manifest.settings.focus
-    manifest = study.manifest
-    rows = []
-    for sensor in dict.fromkeys(entry.sensor for entry in entries):
-        on_sensor = [entry for entry in entries if entry.sensor == sensor and not entry.reference]
-        for score in score_columns(study, entries):
-            pairs = _tested_pairs(on_sensor, score, focus)
-            rows += [{"sensor": sensor, "score": score, **pair} for pair in pairs]
-    return pd.DataFrame(rows, columns=_COLUMNS).assign(
-        interval_unit="bearing" if manifest.settings.by_bearing else "seed",
-        protocol=manifest.settings.protocol_label,
-        data=manifest.data.source,
-    )
+def comparisons_table(pairs: Iterable[Pair]) -> pd.DataFrame:
+    return pd.DataFrame(list(pairs), columns=_COLUMNS)
 
 
-def _tested_pairs(entries: Sequence[Entry], score: str, focus: str | None) -> list[dict[str, Any]]:
-    """The pairs of one sensor's entries, which come in the order of the ranking."""
-    scored = [e for e in entries if score in e.scores and np.isfinite(e.scores[score].mean)]
-    pairs = [_pair(first, second, score) for first, second in combinations(scored, 2)]
-    contenders = [entry.architecture for entry in entries if entry.contends]
+def _tested_pairs(rows: Sequence[Row], scope: Scope, focus: str | None) -> list[Pair]:
+    """The pairs of one sensor's rows, which come in the order of the ranking."""
+    scored = [row for row in rows if row.has(scope)]
+    pairs = [_pair(first, second, scope) for first, second in combinations(scored, 2)]
+    contenders = [row.name for row in rows if row.contends]
     leader = contenders[0] if contenders else None
     families = {"leader": _against_others(leader, contenders, pairs)}
     if focus != leader:
@@ -93,7 +72,7 @@ def _tested_pairs(entries: Sequence[Entry], score: str, focus: str | None) -> li
 
 
 def _against_others(
-    name: str | None, contenders: Sequence[str], pairs: Sequence[dict[str, Any]]
+    name: str | None, contenders: Sequence[str], pairs: Sequence[Pair]
 ) -> dict[int, float]:
     """Holm's p-values of one row against each contender, by the index of their pair."""
     wanted = [{name, other} for other in contenders]
@@ -101,13 +80,16 @@ def _against_others(
     return dict(zip(members, holm([pairs[index]["p"] for index in members]), strict=True))
 
 
-def _pair(first: Entry, second: Entry, score: str) -> dict[str, Any]:
-    pair = {"first": first.architecture, "second": second.architecture}
+def _pair(first: Row, second: Row, scope: Scope) -> Pair:
+    pair: Pair = {}
+    for side, row in (("first", first), ("second", second)):
+        pair[side] = row.name
+        pair[f"{side}_method"] = row.method.name if row.method else None
     common = [repeat for repeat in first.seeds if repeat in second.seeds]
     if not common:
-        gap = first.scores[score].mean - second.scores[score].mean
+        gap = first.score(scope).value - second.score(scope).value
         return pair | {"difference": gap, "p": np.nan}
-    difference = _on_seeds(first, score, common).minus(_on_seeds(second, score, common))
+    difference = _on_seeds(first, scope, common).minus(_on_seeds(second, scope, common))
     low, high = difference.symmetric_interval()
     return pair | {
         "difference": difference.mean,
@@ -117,6 +99,6 @@ def _pair(first: Entry, second: Entry, score: str) -> dict[str, Any]:
     }
 
 
-def _on_seeds(entry: Entry, score: str, repeats: Sequence[int]) -> Estimate:
-    estimate = entry.scores[score]
-    return replace(estimate, values=estimate.values[[repeat in repeats for repeat in entry.seeds]])
+def _on_seeds(row: Row, scope: Scope, repeats: Sequence[int]) -> Estimate:
+    estimate = row.estimates[scope]
+    return replace(estimate, values=estimate.values[[repeat in repeats for repeat in row.seeds]])

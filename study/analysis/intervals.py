@@ -1,33 +1,47 @@
-"""Intervals and paired tests whose unit is the seed or the bearing, never the window."""
+"""Intervals and paired tests whose unit is the seed, the bearing or the recording."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 ALPHA = 0.05
 NO_INTERVAL = (np.nan, np.nan)
 ROLES = 2
-"""A bearing is tested in some splits and trained on in others. Leaving it out of the scores shows
+"""A unit is tested in some splits and trained on in others. Leaving it out of the scores shows
 only the first effect. The second can be as large, as it is for a model that learns nothing."""
+
+
+class Score(NamedTuple):
+    """A measured value, with its 95% interval if it has one."""
+
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+
+    @property
+    def has_interval(self) -> bool:
+        return not math.isnan(self.low)
 
 
 @dataclass(frozen=True)
 class Estimate:
     values: np.ndarray
-    """A row per seed. Column 0 is the score, and column 1 + b the score without bearing b."""
+    """A line per seed. Column 0 is the score, and column 1 + b the score without block b."""
     kinds: np.ndarray | None = None
-    """Each bearing's fault type as a number, -1 if never tested. `None`: the unit is the seed."""
+    """Each block's faults as a number, -1 if it was never tested. `None`: the unit is the seed."""
     step: float = 0
     """What one window changes. Seeds that agree exactly may still differ by less than this."""
     fraction: bool = True
     """Whether it lies between 0 and 1."""
-    most_bearings: int | None = None
-    """How many bearings the score rests on, where that is fewer than all that were tested."""
+    units: int | None = None
+    """How many bearings or recordings the score rests on. `None`: one for each tested block."""
 
     @property
-    def bearings(self) -> int:
-        """How many bearings were tested; 0 where the unit is the seed."""
+    def blocks(self) -> int:
+        """How many blocks were tested; 0 where the unit is the seed."""
         return 0 if self.kinds is None else int((self.kinds >= 0).sum())
 
     @property
@@ -47,7 +61,7 @@ class Estimate:
                 return NO_INTERVAL
             without = self.values.mean(0)[1:][self.kinds >= 0]
             squares = ROLES * (without - without.mean()) ** 2 * (1 - 1 / len(kinds))
-            # Often one fault type holds nearly all the variance, and only its bearings count.
+            # Often one fault type holds nearly all the variance, and only its blocks count.
             parts += [
                 (squares[kinds == kind].sum(), max((kinds == kind).sum() - 1, 1))
                 for kind in np.unique(kinds)
@@ -60,11 +74,14 @@ class Estimate:
             return 0.0, float(freedoms.sum())
         return float(np.sqrt(total)), float(total**2 / (variances**2 / freedoms).sum())
 
+    def score(self) -> Score:
+        return Score(self.mean, *self.interval())
+
     def interval(self) -> tuple[float, float]:
         """The 95% interval of a quantity that cannot be negative."""
         low, high = self.symmetric_interval()
         if self.kinds is not None and self.fraction and np.isfinite(low):
-            return _binomial(self.mean, (high - low) / 2, self.most_bearings or self.bearings)
+            return _binomial(self.mean, (high - low) / 2, self.units or self.blocks)
         ceiling = 1 if self.fraction else np.inf
         return float(np.maximum(low, 0)), float(np.minimum(high, ceiling))
 
@@ -84,11 +101,11 @@ class Estimate:
             return 1.0
         if error == 0:
             # Every unit shows the same difference, which is as much as a sign test can see.
-            return 0.5 ** ((self.bearings or len(self.values)) - 1)
+            return 0.5 ** ((self.blocks or len(self.values)) - 1)
         return float(2 * stdtr(freedom, -abs(self.mean) / error))
 
     def minus(self, other: "Estimate") -> "Estimate":
-        """The paired difference. Both have the same seeds and bearings, in the same order."""
+        """The paired difference. Both have the same seeds and blocks, in the same order."""
         return replace(self, values=self.values - other.values, fraction=False)
 
 
@@ -98,16 +115,16 @@ def mean_of(estimates: Sequence[Estimate]) -> Estimate:
     return replace(estimates[0], values=values, step=step)
 
 
-def _binomial(score: float, margin: float, bearings: int) -> tuple[float, float]:
+def _binomial(score: float, margin: float, units: int) -> tuple[float, float]:
     """Korn and Graubard's interval: Clopper-Pearson at the sample size that has this margin.
 
-    That size is at most the number of bearings. A score near 100% varies little between them,
-    which does not show that the next bearing would be as easy.
+    That size is at most the number of units. A score near 100% varies little between them,
+    which does not show that the next one would be as easy.
     """
     from scipy.special import betaincinv, ndtri
 
     variance = score * (1 - score)
-    size = float(bearings)
+    size = float(units)
     if margin > 1e-9 and variance > 1e-12:
         size = min(size, variance * (ndtri(1 - ALPHA / 2) / margin) ** 2)
     right, wrong = size * score, size * (1 - score)

@@ -1,129 +1,93 @@
-"""`leaderboard.csv` and `references.csv`."""
+"""`leaderboard.csv` and `references.csv`: the scores in wide form, a column for each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from study.analysis.entries import Entry, trials_of
-from study.analysis.intervals import Estimate
-from study.analysis.scoring import scored_entries
-from study.store.folder import Study
-from study.store.records import Final, Run
-
-_FIRST = ["rank", "architecture", "sensor", "accuracy", "train_seconds", "parameters"]
-_SCORES = ["accuracy", "balanced_accuracy", "auroc", "macro_f1", "unseen_load", "noise", "overall"]
-_LAST = [
-    *("validation", "validation_default", "size", "forest_nodes"),
-    *("train_seconds_low", "train_seconds_high", "compile_seconds", "latency_ms", "device"),
-    *("trials", "finals", "status", "interval_unit", "protocol", "data", "target_data", "remarks"),
-    *("at_chance", "failed_trials", "caveat"),
-]
-_COUNTS = ("rank", "parameters", "forest_nodes", "trials", "finals", "failed_trials")
-_SIZES = {"width": "width {}", "stem": "stem {}", "layout": "{}", "trees": "{} trees"}
+from study.analysis.columns import COUNTS, FIRST, LAST, METRICS, SUMMARIES, WITHOUT_BOUNDS
+from study.analysis.intervals import Estimate, Score
+from study.analysis.metrics import recall_of
+from study.analysis.rows import Row, mean_if_known
+from study.analysis.scoring import ScoredTask
+from study.store.records import Final
 
 
-def leaderboard(study: Study) -> pd.DataFrame:
-    """A row per architecture and sensor. `rank` counts within a sensor."""
-    return table([row(study, entry) for entry in scored_entries(study) if not entry.reference])
-
-
-def table(rows: Sequence[dict[str, Any]]) -> pd.DataFrame:
-    scores = [f"{name}{end}" for name in _SCORES for end in ("", "_low", "_high")]
-    others = [column for one in rows for column in one if column not in _LAST]
-    others.sort(key=lambda column: column.partition("_")[0])
-    columns = list(dict.fromkeys([*_FIRST, *scores, *others, *_LAST]))
-    types = dict.fromkeys(_COUNTS, "Int64") | {"at_chance": "boolean"}
-    return pd.DataFrame(rows, columns=columns).astype(types)
-
-
-def row(study: Study, entry: Entry) -> dict[str, Any]:
-    manifest, finals = study.manifest, entry.finals
-    found: dict[str, Any] = {
-        "rank": entry.rank,
-        "architecture": entry.architecture,
-        "sensor": entry.sensor,
-        "trials": len(trials_of(study, entry)),
-        "finals": len(finals),
-        "status": entry.status,
-        "interval_unit": "bearing" if manifest.settings.by_bearing else "seed",
-        "protocol": manifest.settings.protocol_label,
-        "data": manifest.data.source,
-        "target_data": entry.target_data,
-        "remarks": " ".join(remarks(study, [entry], list(entry.errors))) or None,
-        "at_chance": entry.at_chance,
-        "failed_trials": entry.failed_trials,
-        "caveat": entry.caveat,
-    }
-    for name, estimate in (entry.scores | _from_records(study, entry)).items():
-        found[name] = estimate.mean
-        if not name.startswith("recall_") and entry.cells:
-            found[f"{name}_low"], found[f"{name}_high"] = estimate.interval()
-    if "auroc" in entry.scores:
-        found["auroc_sd"] = entry.split_sd
-    best = [trial for cell in entry.cells if (trial := study.best(cell))]
-    if best and len(best) == len(entry.cells):
-        found["size"] = _size(best)
-        if not entry.target_data:
-            defaults = [t for t in trials_of(study, entry) if t.number == 0]
-            found["validation"] = _mean(trial.score for trial in best)
-            found["validation_default"] = _mean(trial.score for trial in defaults)
-    if finals:
-        for name in ("parameters", "forest_nodes"):
-            found[name] = round(_mean(getattr(final, name) for final in finals))
-        found["compile_seconds"] = _mean(final.compile_seconds for final in finals)
-        found["latency_ms"] = float(np.median([final.latency_ms for final in finals]))
-        found["device"] = " / ".join(sorted({final.device for final in finals}))
-    return found
-
-
-def remarks(study: Study, entries: Sequence[Entry], columns: Sequence[str]) -> list[str]:
-    """What is known to be wrong with the recordings that these columns were scored on."""
-    windows = (entry.errors[c][1] for entry in entries for c in columns if c in entry.errors)
-    used = {index for counts in windows for index in np.flatnonzero(counts)}
-    names: dict[str, list[str]] = {}
-    for index in sorted(used):
-        recording = study.manifest.data.recordings[index]
-        for remark in recording.remarks:
-            names.setdefault(remark.rstrip("."), []).append(recording.name)
-    return [
-        f"Recording {', '.join(dict.fromkeys(recordings))} ({remark})."
-        for remark, recordings in names.items()
+def leaderboard_table(tasks: Sequence[ScoredTask], reference: bool = False) -> pd.DataFrame:
+    """A line per task, row and sensor. `rank` counts within a task and sensor."""
+    lines = [
+        _line(scored, row) for scored in tasks for row in scored.rows if row.reference == reference
     ]
+    usual = [f"{name}{end}" for name in (*METRICS, *SUMMARIES) for end in ("", "_low", "_high")]
+    others = [column for line in lines for column in line if column not in LAST]
+    columns = list(dict.fromkeys([*FIRST, *usual, *others, *LAST]))
+    types = dict.fromkeys(COUNTS, "Int64") | {"at_chance": "boolean"}
+    return pd.DataFrame(lines, columns=columns).astype(types)
 
 
-def _mean(values: Iterable[float | None]) -> float:
-    array = np.array(list(values), float)
-    return float(array.mean()) if len(array) else np.nan
+def measures_by_column(scored: ScoredTask, row: Row) -> dict[str, Score]:
+    """Every metric on the protocol's own test, the ranking metric elsewhere, and the costs."""
+    headline = scored.scopes.headline
+    found = {name: row.score(scope) for name, scope in scored.columns.items() if row.has(scope)}
+    found |= {metric: score for (scope, metric), score in row.scores.items() if scope == headline}
+    plain = {
+        "auroc_sd": None if np.isnan(row.split_sd) else row.split_sd,
+        "validation": row.validation,
+        "validation_default": row.validation_default,
+    }
+    found |= {column: Score(value) for column, value in plain.items() if value is not None}
+    return found | _curve_means(scored, row) | row.costs
 
 
-def _from_records(study: Study, entry: Entry) -> dict[str, Estimate]:
-    """The training time and the means of the test curves, which need no predictions."""
-    if not entry.seeds:
-        return {}
-    seconds = np.array([[final.train_seconds] for final in entry.finals])
-    found = {"train_seconds": Estimate(seconds, fraction=False)}
+def _line(scored: ScoredTask, row: Row) -> dict[str, Any]:
+    task = scored.task
+    line: dict[str, Any] = {
+        "rank": row.rank,
+        "task": task.name,
+        "architecture": row.name,
+        "method": row.method.name if row.method else None,
+        "sensor": row.sensor,
+        "size": row.size,
+        "device": " / ".join(row.devices) or None,
+        "trials": len(row.trials),
+        "finals": len(row.finals),
+        "status": row.status,
+        "interval_unit": task.protocol.unit,
+        "protocol": task.protocol.label,
+        "data": task.data.source,
+        "target_data": row.target_data,
+        "remarks": " ".join(scored.remarks([row], list(row.errors))) or None,
+        "at_chance": row.at_chance,
+        "failed_trials": row.failed_trials,
+        "caveat": row.caveat,
+    }
+    # Columns for the bounds of every label's recall would bury the rest. scores.csv has those.
+    unbounded = {*map(recall_of, task.labels), *WITHOUT_BOUNDS}
+    for column, score in measures_by_column(scored, row).items():
+        line[column] = score.value
+        if column not in unbounded:
+            line[f"{column}_low"], line[f"{column}_high"] = score.low, score.high
+    return {column: value for column, value in line.items() if value is not None}
+
+
+def _curve_means(scored: ScoredTask, row: Row) -> dict[str, Score]:
+    """The test score and loss, averaged over the epochs, where the finals recorded them."""
+    found: dict[str, Score] = {}
+    if not row.seeds or row.adapted_from:
+        return found
     for column, field in (("mean_accuracy", "test_score"), ("mean_loss", "test_loss")):
-        seeds = [_curve_mean(finals, field) for finals in entry.seeds.values()]
-        if np.isfinite(seeds).all() and not entry.target_data:
-            # A curve cannot be taken apart by bearing, and an interval over seeds would mislead.
-            if study.manifest.settings.by_bearing:
-                seeds = [_mean(seeds)]
-            values = np.array(seeds)[:, None]
-            found[column] = Estimate(values, fraction=field == "test_score")
+        seeds = np.array([[_curve_mean(finals, field)] for finals in row.seeds.values()], float)
+        if not np.isfinite(seeds).all():
+            continue
+        if scored.task.protocol.unit == "seed":
+            found[column] = Estimate(seeds, fraction=field == "test_score").score()
+        else:
+            # A curve cannot be taken apart by unit, and an interval over seeds would mislead.
+            found[column] = Score(float(seeds.mean()))
     return found
 
 
-def _curve_mean(finals: Sequence[Final], field: str) -> float:
-    return _mean(_mean(getattr(epoch, field) for epoch in final.curve) for final in finals)
-
-
-def _size(runs: Sequence[Run]) -> str | None:
-    parts = []
-    for name, pattern in _SIZES.items():
-        values = [run.settings[name] for run in runs if run.settings.get(name) is not None]
-        texts = dict.fromkeys(f"{v:.3g}" if isinstance(v, float) else str(v) for v in values)
-        if texts:
-            parts.append(pattern.format("/".join(texts)))
-    return ", ".join(parts) or None
+def _curve_mean(finals: Sequence[Final], field: str) -> float | None:
+    means = [mean_if_known(getattr(epoch, field) for epoch in final.curve) for final in finals]
+    return mean_if_known(means)

@@ -1,7 +1,7 @@
-"""Metrics from predictions, as sums that add up over splits and come apart by bearing.
+"""Metrics from predictions, as sums that add up over splits and come apart by block of units.
 
-Every array in a tally has a first axis of 1 + bearings: entry 0 counts all windows, and entry
-1 + b all but those of bearing b. Each test set weighs 1, so that the ratio of two sums over
+Every array in a tally has a first axis of 1 + blocks: entry 0 counts all windows, and entry
+1 + b all but those of block b. Each test set weighs 1, so that the ratio of two sums over
 several test sets is the mean of their scores.
 """
 
@@ -13,6 +13,17 @@ from study.core.ranks import below
 
 Tally = dict[str, np.ndarray]
 BALANCED = "balanced_accuracy"
+AUROC = "auroc"
+
+
+def recall_of(label: str) -> str:
+    """The name of the metric."""
+    return f"recall_{label}"
+
+
+def auroc_of(label: str) -> str:
+    """The name of the metric."""
+    return f"{AUROC}_{label}"
 
 
 def decisions(target: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -26,10 +37,10 @@ def decisions(target: np.ndarray, probabilities: np.ndarray) -> tuple[np.ndarray
 def tally(
     target: np.ndarray,
     probabilities: np.ndarray,
-    bearing: np.ndarray | None = None,
-    bearings: int = 0,
+    block: np.ndarray | None = None,
+    blocks: int = 0,
 ) -> Tally:
-    """One test set's sums. `bearing` holds each window's index, below `bearings`."""
+    """One test set's sums. `block` holds each window's index, below `blocks`."""
     actual, predicted = decisions(target, probabilities)
     likelihood = np.where(actual, probabilities, 1 - probabilities)
     surprise = -np.log(np.clip(likelihood, 1e-7, 1))
@@ -45,9 +56,9 @@ def tally(
     sums = {}
     for name, values in per_window.items():
         share = values.astype(float) / len(target)
-        left_out = np.zeros((1 + bearings, *share.shape[1:]))
-        if bearing is not None:
-            np.add.at(left_out, 1 + bearing, share)
+        left_out = np.zeros((1 + blocks, *share.shape[1:]))
+        if block is not None:
+            np.add.at(left_out, 1 + block, share)
         sums[name] = share.sum(0) - left_out
     # For recall, each label that the test set has weighs 1, however few its windows.
     label_shares = np.maximum(sums["actual"][0], 1e-12)
@@ -55,31 +66,31 @@ def tally(
     sums["labelled"] = sums["actual"] / label_shares
     if flags:
         columns = zip(actual.T, probabilities.T, strict=True)
-        ranked = np.stack([_pairs(*column, bearing, bearings) for column in columns], -1)
+        ranked = np.stack([_pairs(*column, block, blocks) for column in columns], -1)
         sums["ordered"], sums["pairs"] = ranked
     return sums
 
 
 def _pairs(
-    positive: np.ndarray, score: np.ndarray, bearing: np.ndarray | None, bearings: int
+    positive: np.ndarray, score: np.ndarray, block: np.ndarray | None, blocks: int
 ) -> np.ndarray:
     """Of all (positive, negative) pairs: the share in the right order, and the share counted."""
     positives, negatives = score[positive], score[~positive]
-    size = 1 + bearings
+    size = 1 + blocks
     ordered_out, pairs_out = np.zeros(size), np.zeros(size)
     pairs = len(positives) * len(negatives)
     if not pairs:
         return np.zeros((2, size))
     wins = below(positives, negatives)
-    if bearing is not None:
-        # Leaving a bearing out removes every pair in which one of its windows takes part.
-        of_positive, of_negative = 1 + bearing[positive], 1 + bearing[~positive]
+    if block is not None:
+        # Leaving a block out removes every pair in which one of its windows takes part.
+        of_positive, of_negative = 1 + block[positive], 1 + block[~positive]
         losses = len(positives) - below(negatives, positives)
         ordered_out += np.bincount(of_positive, wins, size) + np.bincount(of_negative, losses, size)
         own_positives = np.bincount(of_positive, minlength=size)
         own_negatives = np.bincount(of_negative, minlength=size)
         pairs_out += own_positives * len(negatives) + own_negatives * len(positives)
-        # Pairs within one bearing have been counted twice.
+        # Pairs within one block have been counted twice.
         within = own_positives * own_negatives
         pairs_out -= within
         for index in np.flatnonzero(within):
@@ -106,7 +117,7 @@ def _macro(per_label: np.ndarray, present: np.ndarray) -> np.ndarray:
 
 
 def measures(sums: Tally, labels: Sequence[str]) -> dict[str, np.ndarray]:
-    """Each metric, on all windows and then without each bearing. NaN where it is undefined."""
+    """Each metric, on all windows and then without each block. NaN where it is undefined."""
     f1 = ratio(2 * sums["hits"], sums["actual"] + sums["predicted"])
     found = {
         "accuracy": ratio(sums["right"], sums["windows"]),
@@ -114,29 +125,10 @@ def measures(sums: Tally, labels: Sequence[str]) -> dict[str, np.ndarray]:
         "loss": ratio(sums["loss"], sums["windows"]),
     }
     recall = ratio(sums["recalled"], sums["labelled"])
-    per_label = {"recall": recall}
     if "pairs" in sums:
-        per_label["auroc"] = ratio(sums["ordered"], sums["pairs"])
-        found["auroc"] = _macro(per_label["auroc"], sums["pairs"][0] > 0)
+        areas = ratio(sums["ordered"], sums["pairs"])
+        found[AUROC] = _macro(areas, sums["pairs"][0] > 0)
+        found |= {auroc_of(label): areas[:, index] for index, label in enumerate(labels)}
     else:
         found[BALANCED] = ratio(np.nansum(recall, 1), np.isfinite(recall).sum(1))
-    for name, values in per_label.items():
-        found |= {f"{name}_{label}": values[:, i] for i, label in enumerate(labels)}
-    return found
-
-
-def bearings_behind(sums: Tally, labels: Sequence[str]) -> dict[str, int]:
-    """How many bearings each metric of a single label rests on.
-
-    A recall rests on the bearings that have the label, and an AUROC on its smaller side.
-    """
-
-    def count(shares: np.ndarray) -> int:
-        return int((shares[1:] < shares[0] - 1e-9).sum())
-
-    found = {}
-    for index, label in enumerate(labels):
-        positive = sums["actual"][:, index]
-        found[f"recall_{label}"] = count(positive)
-        found[f"auroc_{label}"] = min(count(positive), count(sums["windows"] - positive))
-    return found
+    return found | {recall_of(label): recall[:, index] for index, label in enumerate(labels)}

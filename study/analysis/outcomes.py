@@ -12,8 +12,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from study.analysis.intervals import Estimate
-from study.analysis.metrics import BALANCED, Tally, added, bearings_behind, measures, ratio
+from study.analysis.metrics import (
+    BALANCED,
+    Tally,
+    added,
+    auroc_of,
+    decisions,
+    measures,
+    ratio,
+    recall_of,
+    tally,
+)
+from study.analysis.units import Units
 from study.core.split import Suite
+from study.store.predictions import Predictions
+from study.store.records import Final
 
 
 @dataclass(frozen=True)
@@ -26,12 +39,60 @@ class Outcome:
     windows: int
     confusion: np.ndarray
     """Windows by true and predicted label. The last column counts all of that true label."""
+    recordings: np.ndarray
+    """The indices of the recordings that were tested."""
+    labels: np.ndarray
+    """For each of those recordings, a yes or no for each label."""
     errors: np.ndarray
-    """By recording, a row of wrong windows and a row of all windows."""
+    """For each of those recordings, the wrong windows in one line and all windows in another."""
 
     @property
     def has_flags(self) -> bool:
         return "pairs" in self.sums
+
+
+def outcome_of(
+    final: Final,
+    fold: str,
+    suite: Suite,
+    seen: Predictions,
+    answer: np.ndarray,
+    units: Units | None,
+) -> Outcome:
+    """How these probabilities do on the windows of `seen`."""
+    if units is None:
+        sums = tally(seen.target, answer)
+    else:
+        sums = tally(seen.target, answer, units.block_of[seen.recording], len(units.kinds))
+    actual, predicted = decisions(seen.target, answer)
+    wrong = (actual != predicted).any(1)
+    recordings, first, place = np.unique(seen.recording, return_index=True, return_inverse=True)
+    labels = actual[first]
+    errors = np.stack([np.bincount(place, wrong), np.bincount(place)]).astype(np.int32)
+    if seen.target.ndim == 2:
+        # Yes/no labels get one more row and column, for windows with none of them.
+        actual = np.column_stack([actual, ~actual.any(1)])
+        predicted = np.column_stack([predicted, ~predicted.any(1)])
+    return Outcome(
+        repeat=final.repeat,
+        fold=fold,
+        split=final.split,
+        suite=suite,
+        sums=sums,
+        windows=len(wrong),
+        confusion=np.column_stack([actual.T.astype(float) @ predicted, actual.sum(0)]),
+        recordings=recordings,
+        labels=labels,
+        errors=errors,
+    )
+
+
+def errors_by_recording(outcomes: Sequence[Outcome], recordings: int) -> np.ndarray:
+    """The sum of the outcomes' `errors`, with a column for every recording of the task."""
+    total = np.zeros((2, recordings), np.int32)
+    for outcome in outcomes:
+        total[:, outcome.recordings] += outcome.errors
+    return total
 
 
 def grouped(outcomes: Sequence[Outcome], key: Callable[[Outcome], Hashable]) -> list[list[Outcome]]:
@@ -50,29 +111,46 @@ def _sums(outcomes: Sequence[Outcome]) -> Tally:
 
 
 def estimates(
-    outcomes: Sequence[Outcome], labels: Sequence[str], kinds: np.ndarray | None
+    outcomes: Sequence[Outcome], labels: Sequence[str], units: Units | None
 ) -> dict[str, Estimate]:
-    """Every metric, seed by seed. `kinds` holds each bearing's fault, where they are the unit."""
+    """Every metric that these tests define, seed by seed."""
     in_order = sorted(outcomes, key=lambda outcome: outcome.repeat)
     by_seed = grouped(in_order, lambda outcome: outcome.repeat)
     seeds = [_measures(one_seed, labels) for one_seed in by_seed]
-    most_bearings = {}
-    if kinds is not None:
-        sums = _sums(by_seed[0])
-        was_tested = sums["windows"][1:] < sums["windows"][0] - 1e-12
-        kinds = np.where(was_tested, kinds, -1)
-        most_bearings = bearings_behind(sums, labels)
+    kinds, tested_units = None, None
+    behind: dict[str, int] = {}
+    if units is not None:
+        recordings = np.concatenate([outcome.recordings for outcome in by_seed[0]])
+        was_tested = np.bincount(units.block_of[recordings], minlength=len(units.kinds)) > 0
+        kinds = np.where(was_tested, units.kinds, -1)
+        tested_units = len(np.unique(units.unit_of[recordings]))
+        behind = _units_behind(by_seed[0], units.unit_of[recordings], labels)
     step = len(seeds) / sum(outcome.windows for outcome in outcomes)
-    return {
-        name: Estimate(
-            np.stack([seed[name] for seed in seeds]),
-            kinds,
-            step,
-            fraction=name != "loss",
-            most_bearings=most_bearings.get(name),
-        )
-        for name in seeds[0]
-    }
+    found = {}
+    for name in seeds[0]:
+        values = np.stack([seed[name] for seed in seeds])
+        if np.isfinite(values[:, 0]).all():
+            count = behind.get(name, tested_units)
+            found[name] = Estimate(values, kinds, step, fraction=name != "loss", units=count)
+    return found
+
+
+def _units_behind(
+    outcomes: Sequence[Outcome], unit: np.ndarray, labels: Sequence[str]
+) -> dict[str, int]:
+    """How many units each metric of a single label rests on.
+
+    A recall rests on the units that have the label, and an AUROC on its smaller side.
+    `unit` holds the unit of each of the outcomes' recordings.
+    """
+    has_label = np.concatenate([outcome.labels for outcome in outcomes])
+    found = {}
+    for label, positive in zip(labels, has_label.T, strict=True):
+        positives = len(np.unique(unit[positive]))
+        found[recall_of(label)] = positives
+        if outcomes[0].has_flags:
+            found[auroc_of(label)] = min(positives, len(np.unique(unit[~positive])))
+    return found
 
 
 def _measures(outcomes: Sequence[Outcome], labels: Sequence[str]) -> dict[str, np.ndarray]:

@@ -10,6 +10,11 @@ def sharing_sentence(task: StoredTask) -> str:
     ]
     recordings = max((overlap.recordings for overlap in tested), default=0)
     named = [overlap.bearings for overlap in tested if overlap.bearings is not None]
+    if recordings and named and not max(named):
+        return (
+            "Training and test share no bearing. Some of their signals were recorded at the same "
+            "time, by the sensors of different bearings."
+        )
     if recordings:
         return (
             "Training and test share recordings, and so bearings: a model can score by "

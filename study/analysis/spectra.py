@@ -23,5 +23,10 @@ def defect_frequencies(recording: Recording) -> dict[str, float]:
     geometry = recording.geometry
     if geometry is None or not recording.rpm:
         return {}
-    orders = {"inner": geometry.bpfi, "outer": geometry.bpfo, "ball": 2 * geometry.bsf}
+    orders = {
+        "inner": geometry.bpfi,
+        "outer": geometry.bpfo,
+        "ball": 2 * geometry.bsf,
+        "cage": geometry.ftf,
+    }
     return {fault: order * recording.rpm / 60 for fault, order in orders.items()}

@@ -3,27 +3,21 @@
 import re
 from collections.abc import Sequence
 from itertools import dropwhile
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from study.analysis.importance import FEWEST_FOR_IMPORTANCE, enough_for_importance, importance
+from study.analysis.rows import row_name
 from study.store.folder import Study
+from study.store.manifest import Cell, Manifest
 from study.store.records import Run, Trial
-
-__all__ = [
-    "FEWEST_FOR_IMPORTANCE",
-    "best_so_far",
-    "cause",
-    "enough_for_importance",
-    "importance",
-    "trials_table",
-]
 
 _COLUMNS = [
     *("trial", "architecture", "sensor", "status", "epochs", "steps", "seconds", "node"),
     *("fold", "number", "objective", "score", "loss", "parameters", "seed", "device"),
     *("best", "superseded", "reference", "diverged", "error", "protocol", "data"),
+    *("task", "method"),
 ]
 
 
@@ -42,6 +36,28 @@ def cause(run: Run) -> str:
     return first
 
 
+def slot_of(run: Run) -> str:
+    """The slot of the run's cell, which it shares with later versions of that cell."""
+    return run.cell.rpartition("@")[0]
+
+
+def _place(manifest: Manifest, trial: Trial, cell: Cell | None) -> dict[str, Any]:
+    """The columns that say whose trial it is. Of a cell that is gone, only the slot is known."""
+    if cell is None:
+        return {"architecture": slot_of(trial), "reference": False}
+    task = manifest.task(cell.task)
+    return {
+        "task": task.name,
+        "architecture": row_name(manifest, cell),
+        "method": cell.method,
+        "sensor": cell.sensor,
+        "fold": cell.fold or None,
+        "reference": cell.reference,
+        "protocol": task.protocol.label,
+        "data": task.data.source,
+    }
+
+
 def trials_table(study: Study) -> pd.DataFrame:
     """A row per search trial, in the order of their numbers, with a column per setting."""
     manifest = study.manifest
@@ -49,24 +65,12 @@ def trials_table(study: Study) -> pd.DataFrame:
     best = {trial.trial for cell in manifest.cells if (trial := study.best(cell))}
     rows = []
     for trial in sorted(study.trials, key=lambda trial: trial.trial):
-        slot = trial.cell.rpartition("@")[0]
-        cell = cells.get(slot)
-        if cell:
-            architecture, sensor, fold = cell.architecture, cell.sensor, cell.fold
-        else:
-            architecture, _, rest = slot.partition("/")
-            sensor, _, fold = rest.partition("/")
-        row = {name: getattr(trial, name, None) for name in _COLUMNS} | {
-            "architecture": architecture,
-            "sensor": sensor,
-            "fold": fold or None,
-            "best": trial.trial in best,
-            "superseded": cell is None or cell.key != trial.cell,
-            "reference": cell is not None and cell.reference,
-            "error": cause(trial) if trial.status == "failed" else None,
-            "protocol": manifest.settings.protocol_label,
-            "data": manifest.data.source,
-        }
+        cell = cells.get(slot_of(trial))
+        row = {name: getattr(trial, name, None) for name in _COLUMNS}
+        row |= _place(manifest, trial, cell)
+        row["best"] = trial.trial in best
+        row["superseded"] = cell is None or cell.key != trial.cell
+        row["error"] = cause(trial) if trial.status == "failed" else None
         for name, value in trial.settings.items():
             row[f"setting_{name}" if name in _COLUMNS else name] = value
         rows.append(row)

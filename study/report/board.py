@@ -1,123 +1,150 @@
-"""The table of the page and the paper: a row per architecture, sensors and studies side by side."""
+"""The table of the page and the paper: a line per architecture, sensors and tasks side by side."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from study.analysis.entries import CHANCE
-from study.analysis.leaderboard import remarks
-from study.analysis.metrics import BALANCED
-from study.report.results import Results, Row
-from study.report.words import amount, interval, listed, percent
+from study.analysis.intervals import Score
+from study.analysis.rows import CHANCE, Row
+from study.analysis.scopes import OVERALL, Scope
+from study.core.figures import percent
+from study.report.formatting import amount, in_sentence, interval, listed
+from study.report.reports import TaskReport
 
 COSTS = {"train_seconds": "Training, s", "parameters": "Parameters", "latency_ms": "Latency, ms"}
 AT_CHANCE = "at chance"
+MISSING = "\N{EN DASH}"
 PUBLISHED = ("Architecture", "Sensor", "Column", "Published", "Measured", "95% interval", "Source")
 
 
 @dataclass(frozen=True)
-class Group:
-    """The columns of one study on one sensor."""
+class Column:
+    name: str
+    """Its name in the leaderboard."""
+    heading: str
+    scope: Scope | None = None
+    """A cost has none."""
+    on_demand: bool = False
+    """Whether the page shows it only while it is the selected suite."""
 
-    study: int
-    results: Results
+    def of(self, row: Row) -> Score | None:
+        if self.scope is None:
+            return row.costs.get(self.name)
+        return row.score(self.scope) if row.has(self.scope) else None
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The columns of one task on one sensor."""
+
+    place: int
+    """The place of its task among those of the page."""
+    report: TaskReport
     sensor: str
-    columns: dict[str, str]
-    """Headings, by column of the leaderboard. The first one ranks."""
-
-    def row(self, name: str) -> Row:
-        return self.results.rows.get((name, self.sensor), {})
+    columns: list[Column]
+    """The first one ranks."""
 
 
-def groups(studies: Sequence[Results]) -> list[Group]:
+def panels(reports: Sequence[TaskReport]) -> list[Panel]:
+    costs = [Column(name, heading) for name, heading in COSTS.items()]
     return [
-        Group(index, results, sensor, _columns(results))
-        for index, results in enumerate(studies)
-        for sensor in results.sensors
+        Panel(place, report, sensor, [*map(score_column, summaries(report)), *costs])
+        for place, report in enumerate(reports)
+        for sensor in report.sensors
     ]
 
 
-def _columns(results: Results) -> dict[str, str]:
-    """The scores, less any that only repeat another, and the costs."""
-
-    def values(column: str) -> list[float]:
-        return [round(row.get(column, -1), 12) for row in results.rows.values()]
-
-    scores = [results.metric, *(s for s in ("unseen_load", "noise") if s in results.scores)]
-    if results.settings.protocol == "load" and values("unseen_load") == values(results.metric):
-        scores = [score for score in scores if score != "unseen_load"]
-    if len(scores) > 1:
-        scores.insert(0, "overall")
-    return {score: results.label(score) for score in scores} | COSTS
+def score_column(scope: Scope, on_demand: bool = False) -> Column:
+    return Column(scope.column or scope.name, scope.title, scope, on_demand)
 
 
-def names(studies: Sequence[Results], reference: bool = False) -> list[str]:
-    return list(dict.fromkeys(name for results in studies for name in results.names(reference)))
+def summaries(report: TaskReport) -> list[Scope]:
+    """The overall score, the protocol's own and the groups, less any that only repeat another."""
+    headline = report.scopes.headline
+    repeated = [
+        scope
+        for scope in report.groups()
+        if scope in report.scopes.headline_groups and _agree(report, scope, headline)
+    ]
+    scopes = [headline, *(scope for scope in report.groups() if scope not in repeated)]
+    return [OVERALL, *scopes] if len(scopes) > 1 else scopes
 
 
-def shown(row: Row, column: str) -> tuple[str, str]:
+def _agree(report: TaskReport, one: Scope, other: Scope) -> bool:
+    rows = [row for row in report.rows if row.has(one) and row.has(other)]
+    return all(math.isclose(row.score(one).value, row.score(other).value) for row in rows)
+
+
+def names(reports: Sequence[TaskReport], reference: bool = False) -> list[str]:
+    return list(dict.fromkeys(name for report in reports for name in report.names(reference)))
+
+
+def used_target_data(reports: Sequence[TaskReport], name: str) -> bool:
+    return any(row.target_data for report in reports for row in report.rows if row.name == name)
+
+
+def shown(row: Row, column: Column) -> tuple[str, str]:
     """A value as it is printed, and the small print under it."""
-    if column not in row:
-        return "", ""
-    if column == "parameters" and row.get("forest_nodes"):
-        nodes = f"{amount(row['forest_nodes'])} nodes"
-        return (amount(row[column]), f"+ {nodes}") if row[column] else ("0", nodes)
-    if column in COSTS:
-        return amount(row[column]), interval(row, column, fraction=False)
-    small_print = [interval(row, column)]
-    if _marked_at_chance(row) and _is_ranking_score(row, column):
-        small_print.append(AT_CHANCE)
-    return percent(row[column]), ", ".join(filter(None, small_print))
+    score = column.of(row)
+    if score is None:
+        return MISSING if row.finals else "", ""
+    if column.scope is not None:
+        return percent(score.value), interval(score)
+    if column.name == "parameters" and row.costs["forest_nodes"].value:
+        nodes = f"{amount(row.costs['forest_nodes'].value)} nodes"
+        return amount(score.value), f"+ {nodes}" if score.value else nodes
+    return amount(score.value), interval(score, fraction=False)
 
 
-def _marked_at_chance(row: Row) -> bool:
-    return bool(row.get("at_chance")) and row["architecture"] != CHANCE
+def is_marked_at_chance(row: Row) -> bool:
+    return bool(row.at_chance) and row.name != CHANCE
 
 
-def _is_ranking_score(row: Row, column: str) -> bool:
-    """The held-out score stands in for `overall` in a table where the two are the same."""
-    return column in ("overall", BALANCED, "auroc") and math.isclose(row[column], row["overall"])
+def failed_trials(row: Row) -> str:
+    return f"{row.failed_trials} of {len(row.trials)} trials failed"
 
 
-def remarks_on(results: Results, sensors: Sequence[str], scores: Sequence[str]) -> list[str]:
+def remarks_on(report: TaskReport, sensors: Sequence[str], scopes: Sequence[Scope]) -> list[str]:
     """The remarks of the recordings behind these scores."""
-    scored = (next((e for e in results.on(sensor) if e.errors), None) for sensor in sensors)
-    return remarks(results.study, list(filter(None, scored)), scores)
+    rows = [row for sensor in sensors for row in report.scored_on(sensor)[:1]]
+    return report.remarks(rows, scopes)
 
 
-def published(results: Results) -> list[list[str]]:
-    """Rows under the headings `PUBLISHED`."""
-    rows = []
-    for row in results.published():
-        printed = _two_decimals if row["fraction"] else amount
-        measured = printed(row["measured"]) if "measured" in row else "not run"
-        figures = [printed(row["value"]), measured, interval(row, "measured", row["fraction"])]
-        rows.append([row["architecture"], row["sensor"], row["column"], *figures, row["source"]])
-    return rows
+def published(report: TaskReport) -> list[list[str]]:
+    """Lines under the headings `PUBLISHED`."""
+    lines = []
+    for one in report.published():
+        figure = one.figure
+        printed = _two_decimals if one.is_fraction else amount
+        measured = ["not run", ""]
+        if one.measured:
+            measured = [printed(one.measured.value), interval(one.measured, one.is_fraction)]
+        about = [figure.architecture, one.sensor, figure.column]
+        lines.append([*about, printed(figure.value), *measured, figure.source])
+    return lines
 
 
 def _two_decimals(score: float) -> str:
     return f"{100 * score:.2f}"
 
 
-def sizes(results: Results, name: str) -> list[str]:
+def sizes(report: TaskReport, name: str) -> list[str]:
     """The size that was trained; by sensor, where they differ."""
-    rows = [results.rows.get((name, sensor), {}) for sensor in results.sensors]
-    found = {row["sensor"]: row["size"] for row in rows if "size" in row}
+    found = {row.sensor: row.size for row in report.rows if row.name == name and row.size}
     if len(set(found.values())) == 1:
         return list(found.values())[:1]
     return [f"{sensor}: {size}" for sensor, size in found.items()]
 
 
-def notes(studies: Sequence[Results], marked: bool = True) -> list[str]:
+def notes(reports: Sequence[TaskReport], marked: bool = True) -> list[str]:
     """What stands under the table."""
     found = []
-    for results in studies:
-        title = f"{results.title}: " if len(studies) > 1 else ""
-        found += [title + note for note in _study_notes(results, marked)]
-    if any(_marked_at_chance(row) for results in studies for row in results.rows.values()):
+    for report in reports:
+        title = f"{report.title}: " if len(reports) > 1 else ""
+        found += [title + note for note in _task_notes(report, marked)]
+    if any(is_marked_at_chance(row) for report in reports for row in report.rows):
         found.append(f"A score marked '{AT_CHANCE}' cannot be told from guessing.")
-    if references := names(studies, reference=True):
+    if references := names(reports, reference=True):
         note = "References are not ranked. Chance always gives the commonest answer."
         if references != [CHANCE]:
             note += " A probe sees one shortcut only: what it scores needs no diagnosis."
@@ -125,23 +152,24 @@ def notes(studies: Sequence[Results], marked: bool = True) -> list[str]:
     return found
 
 
-def _study_notes(results: Results, marked: bool) -> list[str]:
+def _task_notes(report: TaskReport, marked: bool) -> list[str]:
     found = []
-    if known := " ".join(remarks_on(results, results.sensors, results.scores)):
+    if known := " ".join(remarks_on(report, report.sensors, list(report.columns.values()))):
         found.append(f"† {known}" if marked else known)
     # A caveat is among the warnings, which stand above the table.
-    found += [note for note in results.manifest.notes if note not in results.caveats()]
-    if lacking := _uneven_loads(results):
-        found.append(
-            f"Unseen loads and the overall score leave out {listed(lacking)}, "
-            "which not all rows have."
-        )
-    if devices := results.devices():
+    found += [note for note in report.task.notes if note not in report.caveats()]
+    for name, group in report.scopes.groups.items():
+        if lacking := _uneven_suites(report, name):
+            subject = f"{group.title} leaves"
+            if group in report.scopes.ranking:
+                subject = f"{group.title} and the overall score leave"
+            found.append(f"{subject} out {listed(lacking)}, which not all rows have.")
+    if devices := report.devices():
         found.append(f"Training time and one window's latency are on {listed(devices)}.")
     return found
 
 
-def _uneven_loads(results: Results) -> list[str]:
-    loads = [score for score in results.scores if score.startswith("load_")]
-    rows = [row for sensor in results.sensors for row in results.rows_on(sensor, "overall")]
-    return [results.label(load).lower() for load in loads if any(load not in row for row in rows)]
+def _uneven_suites(report: TaskReport, group: str) -> list[str]:
+    rows = [row for sensor in report.sensors for row in report.scored_on(sensor)]
+    scopes = [scope for scope in report.scopes.all if scope.group == group]
+    return [in_sentence(s.title) for s in scopes if not all(row.has(s) for row in rows)]

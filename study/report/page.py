@@ -12,38 +12,48 @@ from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
 from study.analysis.audit import audit_summary
-from study.report import board, page_table, progress, words
+from study.analysis.sharing import sharing_sentence
+from study.core.figures import percent
+from study.report import board, formatting, methods, page_table, progress, warnings
 from study.report.charts.catalogue import CHARTS, Chart
 from study.report.charts.scores import COSTS
-from study.report.charts.spec import Styles, axis, figure, styles_for
-from study.report.page_runs import best_trials, entry_data, run_section
-from study.report.privacy import is_own_data, on_all_text, without_paths
-from study.report.results import Results
+from study.report.charts.spec import Styles, axis, figure, row_styles
+from study.report.page_runs import row_data, run_section
+from study.report.privacy import on_all_text, without_paths
+from study.report.reports import TaskReport
+from study.report.spaces import setting_lines
+from study.report.verdict import verdict
 
 ASSETS = Path(__file__).with_name("assets")
 REPLAY = "python -m study.replay ."
 """The command that repeats a trial, when it is given in the study's folder."""
 
 
-def page(studies: Sequence[Results], leaderboard: pd.DataFrame, quick: bool, signals: bool) -> str:
-    """`quick` leaves out the slow figures. `signals` puts in the user's own signals."""
-    names = board.names(studies)
-    styles = styles_for(sorted(names))
+def page(
+    reports: Sequence[TaskReport], leaderboard: pd.DataFrame, quick: bool, signals: bool
+) -> str:
+    """`quick` leaves out the slow figures. `signals` puts in the user's own signals.
+
+    The page shows one task at a time. Its scripts and its address call that choice `study`.
+    """
+    names = board.names(reports)
+    styles = row_styles(reports)
     data = {
         "built": time.time(),
         "replay": REPLAY,
         "architectures": [{"name": name, "colour": styles[name].colour} for name in names],
         "follows": {name: chart.follows for name, chart in CHARTS.items()},
         "layout": figure([], axis(), axis())["layout"],
-        "studies": [_study_data(results, styles, quick, signals) for results in studies],
-        "csv": page_table.download(studies, leaderboard),
+        "studies": [_task_data(report, styles, quick, signals) for report in reports],
+        "csv": page_table.download(reports, leaderboard),
     }
     data_text = json.dumps(on_all_text(data, without_paths), separators=(",", ":"), allow_nan=False)
     return _template().render(
-        studies=studies,
+        reports=reports,
+        is_one_study=len({id(report.study) for report in reports}) == 1,
         names=names,
         styles=styles,
-        withholds_signals=lambda results: _withholds_signals(results, signals),
+        withholds_signals=lambda report: _withholds_signals(report, signals),
         # Inside a script element, only `<` can end the data early.
         data=Markup(data_text.replace("<", "\\u003c")),
     )
@@ -58,7 +68,6 @@ def _template() -> Template:
         lstrip_blocks=True,
         finalize=_printed,
     )
-    environment.filters["setting"] = _setting
     environment.filters["table_columns"] = page_table.columns
     environment.globals.update(
         charts=CHARTS,
@@ -66,9 +75,14 @@ def _template() -> Template:
         replay=REPLAY,
         board=board,
         page_table=page_table,
-        words=words,
+        counted=formatting.counted,
+        percent=percent,
+        methods=methods,
+        warnings=warnings,
+        verdict=verdict,
+        sharing_sentence=sharing_sentence,
         audit_summary=audit_summary,
-        best_trials=best_trials,
+        setting_lines=setting_lines,
         run_section=run_section,
         asset=lambda name: Markup((ASSETS / name).read_text(encoding="utf-8")),
         plotly=Markup(get_plotlyjs()),
@@ -81,46 +95,42 @@ def _printed(value: Any) -> Any:
     return value if isinstance(value, Markup) else without_paths(str(value))
 
 
-def _setting(value: Any) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+def _withholds_signals(report: TaskReport, asked_for: bool) -> bool:
+    return report.task.data.private and not (asked_for or report.manifest.show_signals)
 
 
-def _withholds_signals(results: Results, asked_for: bool) -> bool:
-    return is_own_data(results.manifest) and not (asked_for or results.settings.show_signals)
-
-
-def _study_data(results: Results, styles: Styles, quick: bool, signals: bool) -> dict[str, Any]:
+def _task_data(report: TaskReport, styles: Styles, quick: bool, signals: bool) -> dict[str, Any]:
     figures: dict[str, list[dict[str, Any]]] = {}
     for name, chart in CHARTS.items():
-        if chart.shows_signal and _withholds_signals(results, signals):
+        if chart.shows_signal and _withholds_signals(report, signals):
             figures[name] = []
         elif chart.slow and quick:
             reason = "Left out of this quick build. Running python -m study.report adds it."
             figures[name] = [{"when": {}, "reason": reason}]
         else:
-            figures[name] = _figures(chart, results, styles)
+            figures[name] = _figures(chart, report, styles)
     return {
-        "title": results.title,
-        "state": results.manifest.state,
-        "lastResult": progress.last_result(results.study),
-        "longestSilence": progress.longest_silence(results.study),
-        "sensors": results.sensors,
-        "scores": [(score, results.label(score)) for score in results.scores],
-        "metric": results.metric_name,
-        "tags": list(dict.fromkeys(tag for tag, _ in words.warnings(results))),
+        "title": report.title,
+        "state": report.manifest.state,
+        "lastResult": progress.last_result(report.study),
+        "longestSilence": progress.longest_silence(report.study),
+        "sensors": report.sensors,
+        "scores": [(column, scope.title) for column, scope in report.columns.items()],
+        "metric": report.metric_name,
+        "tags": warnings.tags(report),
         "figures": figures,
-        "entries": [entry_data(results, entry) for entry in results.entries if not entry.reference],
+        "rows": [row_data(row) for row in report.rows if not row.reference],
     }
 
 
-def _figures(chart: Chart, results: Results, styles: Styles) -> list[dict[str, Any]]:
+def _figures(chart: Chart, report: TaskReport, styles: Styles) -> list[dict[str, Any]]:
     """For each choice that the chart follows, its figure or the reason why there is none."""
     figures: list[dict[str, Any]] = []
-    for choice in chart.choices(results):
-        drawn = chart.spec_or_reason(results, styles, choice)
+    for choice in chart.choices(report):
+        drawn = chart.spec_or_reason(report, styles, choice)
         if isinstance(drawn, str):
             figures.append({"when": choice, "reason": drawn})
         elif drawn:
-            remarks = chart.remarks(results, choice)
+            remarks = chart.remarks(report, choice)
             figures.append({"when": choice, "spec": drawn, "remarks": remarks})
     return figures

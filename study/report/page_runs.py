@@ -5,13 +5,12 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from study.analysis.entries import Entry, trials_of
+from study.analysis.rows import Row
 from study.analysis.trials import cause
 from study.report.charts.search import thinned
 from study.report.privacy import Anonymiser, on_all_text
-from study.report.results import Results
+from study.report.reports import TaskReport
 from study.store.files import digest
-from study.store.manifest import Cell
 from study.store.records import Run, Trial
 
 CURVE_POINTS = 25
@@ -46,20 +45,22 @@ class RunSection:
     settings: str
 
 
-def run_section(results: Results) -> RunSection:
-    anonymiser = Anonymiser(results.study)
-    settings = on_all_text(results.settings.model_dump(mode="json"), anonymiser.text)
+def run_section(report: TaskReport) -> RunSection:
+    anonymiser = Anonymiser(report.study)
+    manifest, task = report.manifest, report.task
+    applied = manifest.requested | manifest.recipe | task.settings | {"data": task.location}
+    settings = on_all_text(applied, anonymiser.text)
     return RunSection(
-        failures=_failures(results, anonymiser),
-        hardware=[anonymiser.text(line) for line in results.manifest.hardware],
+        failures=_failures(report, anonymiser),
+        hardware=[anonymiser.text(line) for line in report.manifest.hardware],
         settings=json.dumps(settings, indent=2, ensure_ascii=False),
     )
 
 
-def _failures(results: Results, anonymiser: Anonymiser) -> list[Failure]:
+def _failures(report: TaskReport, anonymiser: Anonymiser) -> list[Failure]:
     groups: dict[tuple[str, str, str], list[Run]] = {}
-    for cell in results.manifest.cells:
-        for run in (*results.study.trials_of(cell), *results.study.finals_of(cell)):
+    for cell in report.cells:
+        for run in (*report.study.trials_of(cell), *report.study.finals_of(cell)):
             if run.status == "failed":
                 kind = "trial" if isinstance(run, Trial) else "final"
                 groups.setdefault((cell.slot, kind, anonymiser.text(cause(run))), []).append(run)
@@ -76,20 +77,16 @@ def _failures(results: Results, anonymiser: Anonymiser) -> list[Failure]:
     ]
 
 
-def best_trials(results: Results, entry: Entry) -> list[tuple[Cell, Trial]]:
-    return [(cell, trial) for cell in entry.cells if (trial := results.study.best(cell))]
-
-
-def entry_data(results: Results, entry: Entry) -> dict[str, Any]:
-    """An entry with its trials, for the page's scripts. An adapted twin has none of its own."""
-    identity = {"sensor": entry.sensor, "architecture": entry.architecture, "base": entry.base}
-    if entry.target_data:
+def row_data(row: Row) -> dict[str, Any]:
+    """A row with its trials, for the page's scripts. An adapted row has none of its own."""
+    identity = {"sensor": row.sensor, "architecture": row.name, "trainedAs": row.trained_as}
+    if row.adapted_from:
         return identity
-    trials = trials_of(results.study, entry)
-    folds = {cell.key: cell.fold for cell in entry.cells}
-    best = {trial.trial for _, trial in best_trials(results, entry)}
+    trials = row.trials
+    folds = {cell.key: cell.fold for cell in row.cells}
+    best = {trial.trial for _, trial in row.best}
     names = list(dict.fromkeys(name for trial in trials for name in trial.settings))
-    space = entry.cells[0].space
+    space = row.cells[0].space
     return identity | {
         "settings": [{"name": name, "log": bool(space.get(name, {}).get("log"))} for name in names],
         "trials": [

@@ -4,22 +4,33 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from study.report import board, words
+from study.analysis.rows import Row
+from study.analysis.scopes import OVERALL
+from study.analysis.sharing import sharing_sentence
+from study.report import board
 from study.report.charts.catalogue import CHARTS
-from study.report.charts.spec import styles_for
+from study.report.charts.spec import row_styles
 from study.report.drawing import drawn
 from study.report.markup import Table, latex, markdown
-from study.report.results import Results
+from study.report.methods import methods, ranking, uncertainty
+from study.report.reports import TaskReport
+from study.report.spaces import setting_lines
+from study.report.warnings import tags, warnings
 from study.store.files import write_atomically
 
 FIGURES = ("cost", "sensors", "published", "conditions", "noise", "comparisons", "curves")
+MOST_LINES = 40
+"""A table of settings is cut at about this many lines, so that it fits on a page."""
 
 
-def write_paper(studies: Sequence[Results], folder: Path) -> Path:
-    tables = [_leaderboard(group) for group in board.groups(studies)]
-    tables += [_published(results) for results in studies if results.settings.published]
-    methods = [words.methods(results) for results in studies]
-    figures = list(_figures(studies))
+def write_paper(reports: Sequence[TaskReport], folder: Path) -> Path:
+    tables = [_leaderboard(panel) for panel in board.panels(reports)]
+    tables += [_published(report) for report in reports if report.published()]
+    settings = [table for panel in board.panels(reports) for table in _settings(panel)]
+    paragraphs = [methods(report) for report in reports]
+    if len(reports) > 1:
+        paragraphs = [f"{_subject(r)}. {text}" for r, text in zip(reports, paragraphs, strict=True)]
+    figures = list(_figures(reports))
     included = "".join(
         f"\\begin{{figure}}[p]\n\\includegraphics[width=\\linewidth]{{{name}.pdf}}\n"
         f"\\caption{{{latex(caption)}}}\n\\end{{figure}}\n\\clearpage\n"
@@ -28,11 +39,13 @@ def write_paper(studies: Sequence[Results], folder: Path) -> Path:
     texts = {
         "tables.tex": "\n".join(table.latex() for table in tables),
         "tables.md": "\n".join(table.markdown() for table in tables),
-        "methods.tex": "\n\n".join(map(latex, methods)) + "\n",
-        "methods.md": "\n\n".join(map(markdown, methods)) + "\n",
+        "settings.tex": "\n".join(table.latex() for table in settings),
+        "settings.md": "\n".join(table.markdown() for table in settings),
+        "methods.tex": "\n\n".join(map(latex, paragraphs)) + "\n",
+        "methods.md": "\n\n".join(map(markdown, paragraphs)) + "\n",
         "preview.tex": "\\documentclass{article}\n\\usepackage[margin=2cm]{geometry}\n"
         "\\usepackage{booktabs,graphicx}\n\\begin{document}\n\\input{methods}\n\\input{tables}\n"
-        f"\\clearpage\n{included}\\end{{document}}\n",
+        f"\\clearpage\n\\input{{settings}}\n\\clearpage\n{included}\\end{{document}}\n",
     }
     files = {name: text.encode() for name, text in texts.items()}
     for name, _, drawings in figures:
@@ -42,63 +55,91 @@ def write_paper(studies: Sequence[Results], folder: Path) -> Path:
     return folder / "paper"
 
 
-def _warnings(results: Results) -> list[str]:
-    return [f"{tag.upper()}. {sentence}" for tag, sentence in words.warnings(results)]
+def _warnings(report: TaskReport) -> list[str]:
+    return [f"{tag.upper()}. {sentence}" for tag, sentence in warnings(report)]
 
 
-def _leaderboard(group: board.Group) -> Table:
-    results = group.results
+def _subject(report: TaskReport) -> str:
+    return f"{'Task' if len(report.manifest.tasks) > 1 else 'Study'} {report.title}"
 
-    def cells(name: str) -> list[tuple[str, str]]:
-        row = group.row(name)
-        about = [row["size"]] if "size" in row else []
-        if row["status"] != "complete":
-            about.append(row["status"])
-        if row["failed_trials"]:
-            about.append(f"{row['failed_trials']} of {row['trials']} trials failed")
-        if row["target_data"]:
-            about.append("used target data")
-        first = (name, "; ".join(about))
-        return [first, *(board.shown(row, column) for column in group.columns)]
 
-    entries = [entry for entry in results.entries if entry.sensor == group.sensor]
+def _line(row: Row, columns: Sequence[board.Column]) -> list[tuple[str, str]]:
+    about = [row.size] if row.size else []
+    if row.status != "complete":
+        about.append(row.status)
+    if row.failed_trials:
+        about.append(board.failed_trials(row))
+    if row.target_data:
+        about.append("used target data")
+    (score, small_print), *others = (board.shown(row, column) for column in columns)
+    if board.is_marked_at_chance(row):
+        small_print = f"{small_print}, {board.AT_CHANCE}" if small_print else board.AT_CHANCE
+    return [(row.name, "; ".join(about)), (score, small_print), *others]
+
+
+def _leaderboard(panel: board.Panel) -> Table:
+    report = panel.report
     caption = [
-        f"Study {results.title}, sensor {group.sensor}, protocol "
-        f"{results.manifest.settings.protocol_label}: {results.metric_name} in percent.",
-        *_warnings(results),
-        words.ranking(results),
-        words.uncertainty(results),
-        *board.notes([results], marked=False),
+        f"{_subject(report)}, sensor {panel.sensor}, protocol {report.task.protocol.label}: "
+        f"{report.metric_name} in percent.",
+        *_warnings(report),
+        ranking(report),
+        sharing_sentence(report.task),
+        uncertainty(report),
+        *board.notes([report], marked=False),
     ]
-    ranked = [cells(entry.architecture) for entry in entries if not entry.reference]
-    references = [cells(entry.architecture) for entry in entries if entry.reference]
-    return Table(" ".join(caption), ["Architecture", *group.columns.values()], [ranked, references])
+    rows = [row for row in report.rows if row.sensor == panel.sensor]
+    ranked = [_line(row, panel.columns) for row in rows if not row.reference]
+    references = [_line(row, panel.columns) for row in rows if row.reference]
+    headings = ["Architecture", *(column.heading for column in panel.columns)]
+    return Table(" ".join(caption), headings, [ranked, references])
 
 
-def _published(results: Results) -> Table:
-    caption = [f"Study {results.title}: published and measured figures.", *_warnings(results)]
-    rows = [[(cell, "") for cell in row] for row in board.published(results)]
+def _settings(panel: board.Panel) -> list[Table]:
+    """Each row's search space, and the settings that its finals were trained with."""
+    report = panel.report
+    caption = f"{_subject(report)}, sensor {panel.sensor}: searched and chosen settings."
+    if folds := dict.fromkeys(c.fold for c in report.cells if c.fold and c.sensor == panel.sensor):
+        caption += f" The chosen values are those of the folds {', '.join(folds)}."
+    headings = ["Architecture", "Setting", "Searched", "Default", "Chosen"]
+    tables: list[Table] = []
+    for row in report.trained_on(panel.sensor):
+        lines = [
+            ["" if index else row.name, one.name, one.searched, one.default, " / ".join(one.chosen)]
+            for index, one in enumerate(setting_lines(row))
+        ]
+        if not lines:
+            continue
+        if not tables or sum(map(len, tables[-1].blocks)) + len(lines) > MOST_LINES:
+            tables.append(Table(caption, headings, []))
+        tables[-1].blocks.append([[(cell, "") for cell in line] for line in lines])
+    return tables
+
+
+def _published(report: TaskReport) -> Table:
+    caption = [f"{_subject(report)}: published and measured figures.", *_warnings(report)]
+    rows = [[(cell, "") for cell in row] for row in board.published(report)]
     return Table(" ".join(caption), list(board.PUBLISHED), [rows])
 
 
-def _figures(studies: Sequence[Results]) -> Iterator[tuple[str, str, dict[str, bytes]]]:
+def _figures(reports: Sequence[TaskReport]) -> Iterator[tuple[str, str, dict[str, bytes]]]:
     """Each figure's name, caption and files."""
-    styles = styles_for(sorted(board.names(studies)))
+    styles = row_styles(reports)
     used: set[str] = set()
-    for number, group in enumerate(board.groups(studies), 1):
-        results = group.results
+    for number, panel in enumerate(board.panels(reports), 1):
+        report = panel.report
         # Names that users chose reach a path only as letters and digits.
-        stem = f"{results.title}-{group.sensor}" if len(studies) > 1 else group.sensor
+        stem = f"{report.title}-{panel.sensor}" if len(reports) > 1 else panel.sensor
         stem = re.sub("[^A-Za-z0-9]+", "-", stem)[-60:].strip("-")
         if not stem or stem.lower() in used:
             stem += f"-{number}"
         used.add(stem.lower())
-        about = [group.sensor, f"protocol {results.manifest.settings.protocol_label}"]
-        about += [tag.upper() for tag, _ in words.warnings(results)]
-        choice = {"sensor": group.sensor, "score": "overall", "cost": "train_seconds"}
+        about = [panel.sensor, f"protocol {report.task.protocol.label}"]
+        about += [tag.upper() for tag in tags(report)]
+        choice = {"sensor": panel.sensor, "score": OVERALL.name, "cost": "train_seconds"}
         for name in FIGURES:
-            repeated = name == "sensors" and group.sensor == results.sensors[0]
-            if not repeated and (spec := CHARTS[name].spec(results, styles, choice)):
+            repeated = name == "sensors" and panel.sensor == report.sensors[0]
+            if not repeated and (spec := CHARTS[name].spec(report, styles, choice)):
                 chart = CHARTS[name]
-                caption = " ".join([chart.caption, *chart.remarks(results, choice)])
+                caption = " ".join([chart.caption, *chart.remarks(report, choice)])
                 yield f"{name}-{stem}", caption, drawn(spec, f"{chart.title}: {', '.join(about)}")

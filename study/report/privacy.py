@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any
 
 from study.store.folder import Study
-from study.store.manifest import Manifest
 
 _ROOT = r"(?:file://)?/|[A-Za-z]:[\\/]+|\\\\+|~[\\/]+|\.\.[\\/]+"
 # A folder's name may hold spaces and punctuation, but it ends where a sentence or a quotation does.
@@ -15,11 +14,6 @@ _FOLDERS = re.compile(rf"""(?<![^\s"'`(\[{{=,:>])(?:{_ROOT})(?:{_FOLDER}[\\/]+)*
 _PACKAGE = re.compile(r".*(?:site|dist)-packages[\\/]+")
 _URL_HOST = re.compile(r"(?<=\w://)[^\s/\"']+")
 _ADDRESS = re.compile(r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\w)")
-
-
-def is_own_data(manifest: Manifest) -> bool:
-    """Whether the signals are the user's, and not public or simulated ones."""
-    return manifest.data.source == "own"
 
 
 def without_paths(text: str) -> str:

@@ -210,16 +210,3 @@ class Settings(TaskSettings, Recipe, Location, Search, Runtime, Reporting):
             return self._given
         counts = (f"windows.{part}" for part in self.windows.model_fields_set)
         return frozenset((*self.model_fields_set, *counts))
-
-    @property
-    def by_bearing(self) -> bool:  # TEMPORARY
-        return self.protocol in ("bearing", "vieira")
-
-    @property
-    def protocol_label(self) -> str:  # TEMPORARY
-        labels = {"random": "random (optimistic)", "vieira": "vieira (not nested)"}
-        return labels.get(self.protocol, self.protocol)
-
-    @property
-    def metric(self) -> Literal["accuracy", "auroc"]:  # TEMPORARY
-        return "auroc" if self.labels == "flags" else "accuracy"

@@ -102,26 +102,3 @@ class Manifest(Record):
 
     def method(self, name: str) -> MethodCard:
         return next(method for method in self.methods if method.name == name)
-
-    # TEMPORARY: all below, until every reader takes a task.
-    @property
-    def data(self) -> Any:
-        return self.tasks[0].data
-
-    @property
-    def labels(self) -> Any:
-        return self.tasks[0].labels
-
-    @property
-    def audit(self) -> Any:
-        return self.tasks[0].audit
-
-    @property
-    def notes(self) -> Any:
-        return self.tasks[0].notes
-
-    @property
-    def settings(self) -> Any:
-        from study.settings.sections import Settings
-
-        return Settings(**self.requested | self.tasks[0].settings)

@@ -8,7 +8,14 @@ from pathlib import Path
 from study.core.errors import UserError
 from study.store.folder import EXCERPTS, JOURNAL, MANIFEST, SPLITS
 
-REPORT_FILES = ("report.html", "leaderboard.csv", "references.csv", "comparisons.csv", "trials.csv")
+REPORT_FILES = (
+    "report.html",
+    "leaderboard.csv",
+    "scores.csv",
+    "references.csv",
+    "comparisons.csv",
+    "trials.csv",
+)
 MARKER = "Written by bearing-study"
 """A paper's files hold this, in a comment or in their metadata."""
 
@@ -19,6 +26,7 @@ _LEADERBOARD = {"rank", "architecture", "sensor", "train_seconds", "interval_uni
 _COLUMNS = {
     "leaderboard.csv": _LEADERBOARD,
     "references.csv": _LEADERBOARD,
+    "scores.csv": {"task", "architecture", "method", "sensor", "suite", "metric", "value"},
     "combined.csv": {"study", *_LEADERBOARD},
     "comparisons.csv": {"first", "second", "p_holm", "interval_unit"},
     "trials.csv": {"trial", "architecture", "sensor", "superseded", "diverged"},

@@ -1,53 +1,61 @@
-"""The ranking that ends a study, with its verdict and warnings."""
+"""The rankings that end a study, each with its verdict and warnings."""
 
+from study.analysis.rows import Row
+from study.analysis.scopes import OVERALL, Scope
 from study.core.figures import percent
-from study.report import words
-from study.report.board import AT_CHANCE
-from study.report.results import Results, Row
+from study.report.board import AT_CHANCE, summaries
+from study.report.formatting import capitalised
+from study.report.reports import StudyReport, TaskReport
+from study.report.verdict import verdict
+from study.report.warnings import warnings
 from study.terminal.console import Terminal, figure, plain_table
 
-_HEADINGS = {
-    "balanced_accuracy": "Balanced accuracy",
-    "auroc": "AUROC",
-    "unseen_load": "Loads",
-    "noise": "Noise",
-    "overall": "Overall",
-}
 _TO_ASCII = str.maketrans({"\N{EN DASH}": "-", "\N{NO-BREAK SPACE}": " "})
 
 
-def show_ranking(terminal: Terminal, results: Results) -> None:
-    entries = [entry for entry in results.entries if not entry.reference]
-    rows = [results.rows[entry.architecture, entry.sensor] for entry in entries]
-    scores = {
-        column: heading
-        for column, heading in _HEADINGS.items()
-        if any(column in row for row in rows)
-    }
-    scores = scores or {"validation": "Validation"}
-    source, protocol = results.manifest.data.source, results.settings.protocol_label
+def show_ranking(terminal: Terminal, study: StudyReport) -> None:
+    for report in study.tasks:
+        title = "Ranking"
+        if len(study.tasks) > 1:
+            terminal.say("")
+            title = f"Ranking of {report.task.name}"
+        _show_table(terminal, report, title)
+        for sensor in report.sensors:
+            sentences = " ".join(verdict(report, sensor))
+            terminal.say(f"{sensor}: {sentences.translate(_TO_ASCII)}")
+        for tag, sentence in warnings(report):
+            terminal.say(f"{tag}: {sentence}")
+
+
+def _show_table(terminal: Terminal, report: TaskReport, title: str) -> None:
+    """Before any final has ended, the validation score stands in for the test scores."""
+    rows = [row for row in report.rows if not row.reference]
+    scopes = []
+    if any(row.has() for row in rows):
+        scopes = sorted(summaries(report), key=lambda scope: scope == OVERALL)
+    headings = [_heading(report, scope) for scope in scopes] or ["Validation"]
+    task = report.task
     table = plain_table(
-        *("Architecture", "Sensor", "Size", *scores.values(), "Train s", "Parameters"),
+        *("Architecture", "Sensor", "Size", *headings, "Train s", "Parameters"),
         words=3,
-        title=f"Ranking, in percent ({source} data, protocol {protocol})",
+        title=f"{title}, in percent ({task.data.source} data, protocol {task.protocol.label})",
     )
     for row in rows:
+        scores = [row.score(scope).value if row.has(scope) else None for scope in scopes]
         table.add_row(
-            _name(row),
-            row["sensor"],
-            row.get("size", "-"),
-            *(percent(row[column]) if column in row else "-" for column in scores),
-            figure(row.get("train_seconds"), ".1f"),
-            figure(row.get("parameters"), ",.0f"),
+            f"{row.name} ({AT_CHANCE})" if row.at_chance else row.name,
+            row.sensor,
+            row.size or "-",
+            *("-" if score is None else percent(score) for score in scores or [row.validation]),
+            _cost(row, "train_seconds", ".1f"),
+            _cost(row, "parameters", ",.0f"),
         )
     terminal.show(table)
-    for sensor in results.sensors:
-        verdict = " ".join(words.verdict(results, sensor))
-        terminal.say(f"{sensor}: {verdict.translate(_TO_ASCII)}")
-    for tag, sentence in words.warnings(results):
-        terminal.say(f"{tag}: {sentence}")
 
 
-def _name(row: Row) -> str:
-    name: str = row["architecture"]
-    return f"{name} ({AT_CHANCE})" if row.get("at_chance") else name
+def _heading(report: TaskReport, scope: Scope) -> str:
+    return capitalised(report.metric_name) if scope == report.scopes.headline else scope.title
+
+
+def _cost(row: Row, name: str, pattern: str) -> str:
+    return figure(row.costs[name].value if name in row.costs else None, pattern)

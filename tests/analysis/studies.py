@@ -7,6 +7,7 @@ import numpy as np
 from study.core.recording import DataInfo, Geometry, Recording
 from study.core.split import Group, Suite
 from study.plan.cells import chosen_methods
+from study.report.reports import StudyReport
 from study.settings.sections import Recipe, Settings, TaskSettings
 from study.sources.simulated import CAVEAT
 from study.splitting.protocol import find_protocol
@@ -28,6 +29,15 @@ SPACE = {
     "width": {"default": 0.25, "choices": [0.25, 0.5]},
     "kind": {"default": "plain", "choices": ["plain", "gated"]},
 }
+
+
+def report_of(study):
+    """The analysis of a study's first task."""
+    return StudyReport(study).task()
+
+
+def leaderboard(study):
+    return StudyReport(study).leaderboard()
 
 
 def make_recordings(sensors, labels):
@@ -90,9 +100,9 @@ def make_trial(cell, index, number, rng, epochs, status=None):
 
 def make_predictions(manifest, chosen, skill, rng, windows):
     recording = np.repeat(chosen, windows)
-    fault = np.array([FAULTS.index(manifest.data.recordings[i].fault) for i in recording])
+    fault = np.array([FAULTS.index(manifest.tasks[0].data.recordings[i].fault) for i in recording])
     logits = skill * np.eye(4)[fault] + rng.normal(size=(len(fault), 4))
-    if manifest.settings.labels == "flags":
+    if manifest.tasks[0].multilabel:
         target, answer = np.eye(4, dtype=int)[fault, 1:], 1 / (1 + np.exp(1 - logits[:, 1:]))
     else:
         target, answer = fault, np.exp(logits) / np.exp(logits).sum(1, keepdims=True)
@@ -102,7 +112,7 @@ def make_predictions(manifest, chosen, skill, rng, windows):
         position=np.zeros(len(fault), int),
         target=target,
         probabilities=answer.astype(np.float32),
-        adapted={"adabn": perfect} if manifest.settings.adabn else {},
+        adapted={"adabn": perfect} if manifest.requested["adabn"] else {},
         features=logits,
     )
 
@@ -116,11 +126,11 @@ def noise_suite(snr):
 
 def make_suites(manifest, cell, split):
     """Each suite, with the recordings that it tests."""
-    settings = manifest.settings
-    own = {i: r for i, r in enumerate(manifest.data.recordings) if r.sensor == cell.sensor}
+    settings = Settings(**manifest.requested)
+    own = {i: r for i, r in enumerate(manifest.tasks[0].data.recordings) if r.sensor == cell.sensor}
     trained = cell.fold if settings.protocol == "load" else "0"
     suites, own_suite = {}, Suite(name="held-out", title=manifest.tasks[0].protocol.title)
-    if settings.by_bearing:
+    if manifest.tasks[0].protocol.unit != "seed":
         sizes = np.random.default_rng(int(split)).integers(3, size=4) if split else [cell.fold] * 4
         tested = {f"{fault}-{size}" for fault, size in zip(FAULTS, sizes, strict=True)}
         suites[own_suite] = [i for i, r in own.items() if r.bearing in tested]
@@ -158,7 +168,7 @@ def make_study(
     settings = Settings(
         **{"name": "made-up", "protocol": "time", "epochs": 3, "finals": 5, **changes}
     )
-    folds = {"load": "01", "bearing": "012"}.get(settings.protocol, [""])
+    folds = {"load": "01", "bearing": "012", "recording": "012"}.get(settings.protocol, [""])
     methods = chosen_methods(settings)
     cells = [
         Cell(
@@ -191,7 +201,8 @@ def make_study(
     )
     where = {"sensor": sensors[0], "fold": folds[0], "split": splits[0]}
     groups = [Group(name="noise", title="Noise", column="noise")] if settings.noise else []
-    if not settings.by_bearing:
+    card = find_protocol(settings.protocol).card(settings, data)
+    if card.unit == "seed":
         groups.insert(0, Group(name="load", title="Unseen loads", column="unseen_load"))
     task = StoredTask(
         name="made-up",
@@ -203,7 +214,7 @@ def make_study(
         labels=FLAGS if settings.labels == "flags" else names,
         multilabel=settings.labels == "flags",
         window=settings.window,
-        protocol=find_protocol(settings.protocol).card(settings, data),
+        protocol=card,
         groups=groups,
         audit=[Overlap(**where, parts=("train", "test"), samples=0, recordings=4, bearings=4)],
     )
@@ -246,7 +257,7 @@ def make_study(
 def add_final(writer, cell, repeat, split, skill, rng, windows):
     best, suites = writer.best(cell), make_suites(writer.manifest, cell, split)
     slowness = 1 + writer.manifest.cells.index(cell) // 2
-    tested = {"test_score": 0.5, "test_loss": 2.0} if writer.manifest.settings.test_curve else {}
+    tested = {"test_score": 0.5, "test_loss": 2.0} if writer.manifest.recipe["test_curve"] else {}
     final = Final(
         cell=cell.key,
         trial=best.trial,

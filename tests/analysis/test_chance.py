@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
-from study.report import board, words
-from study.report.results import Results
+from study.report.reports import StudyReport
+from study.report.verdict import verdict
 from study.store.predictions import Predictions
 from study.terminal.console import Terminal
 from study.terminal.ranking import show_ranking
 from tests.analysis import studies
-from tests.analysis.studies import make_study
+from tests.analysis.studies import leaderboard, make_study, report_of
 from tests.analysis.test_leaderboard import stored
 
 
@@ -36,19 +36,19 @@ def with_rare_faults(monkeypatch, answer=None):
 
 def test_always_answering_the_commonest_class_is_at_chance(tmp_path, monkeypatch, capsys):
     with_rare_faults(monkeypatch, np.zeros_like)
-    results = Results(make_study(tmp_path, {"lazy": 0, "fair": 2.2}, ["DE"]))
-    fair, lazy, chance = (results.rows[name, "DE"] for name in ("fair", "lazy", "chance"))
+    whole = StudyReport(make_study(tmp_path, {"lazy": 0, "fair": 2.2}, ["DE"]))
+    report = whole.task()
+    (_, fair), (_, lazy) = whole.leaderboard().iterrows()
+    ((_, chance),) = whole.references().iterrows()
     assert lazy["accuracy"] == pytest.approx(8 / 9)
     assert lazy["accuracy"] > fair["accuracy"]
     for column in ("balanced_accuracy", "overall", "unseen_load", "noise", "load_1", "noise_0"):
         assert lazy[column] == chance[column] == pytest.approx(0.25)
     assert (fair["rank"], lazy["rank"]) == (1, 2)
-    assert list(results.table().at_chance) == [False, True]
-    assert "lazy cannot be told from chance (25.0%)." in words.verdict(results, "DE")[1]
-    assert board.shown(lazy, "overall")[1].endswith(", at chance")
-    assert "chance" not in board.shown(fair, "overall")[1]
+    assert list(whole.leaderboard().at_chance) == [False, True]
+    assert "lazy cannot be told from chance (25.0%)." in verdict(report, "DE")[1]
 
-    show_ranking(Terminal(), results)
+    show_ranking(Terminal(), whole)
     printed = capsys.readouterr().out
     assert "lazy (at chance)" in printed and "88.9" not in printed
     assert "DE: fair leads with" in printed and "Simulated: The signals" in printed
@@ -59,16 +59,16 @@ def test_seeds_that_share_one_lucky_window_are_still_at_chance(tmp_path, monkeyp
         return np.where(np.arange(len(target)) == len(target) - 1, target, 0)
 
     with_rare_faults(monkeypatch, lucky)
-    results = Results(make_study(tmp_path, {"lucky": 0}, ["DE"]))
-    assert results.rows["lucky", "DE"]["overall_low"] > 0.25
-    assert words.verdict(results, "DE")[0] == "No score can be told from chance (25.0%)."
+    report = report_of(make_study(tmp_path, {"lucky": 0}, ["DE"]))
+    assert report.row("lucky", "DE").score().low > 0.25
+    assert verdict(report, "DE")[0] == "No score can be told from chance (25.0%)."
 
 
 @pytest.mark.parametrize("labels", ["types", "flags"])
 @pytest.mark.parametrize("protocol", ["time", "bearing"])
 def test_guessing_is_told_from_skill_on_one_seed(protocol, labels, tmp_path):
     options = {"protocol": protocol, "labels": labels, "finals": 1}
-    table = Results(make_study(tmp_path, {"good": 4, "blind": 0}, ["DE"], **options)).table()
+    table = leaderboard(make_study(tmp_path, {"good": 4, "blind": 0}, ["DE"], **options))
     assert list(table.at_chance) == [False, True]
 
 
@@ -76,13 +76,13 @@ def test_guessing_is_told_from_skill_on_one_seed(protocol, labels, tmp_path):
 def test_scores_and_confusion_weigh_classes_and_parts_alike(protocol, tmp_path, monkeypatch):
     with_rare_faults(monkeypatch)
     study = make_study(tmp_path, {"a": 2}, ["DE"], protocol=protocol, labels="types", finals=2)
-    results = Results(study)
-    row, entry = results.rows["a", "DE"], results.entry("DE", "a")
+    report = report_of(study)
+    line, row = leaderboard(study).iloc[0], report.row("a", "DE")
     for column, kind in (("balanced_accuracy", "held-out"), ("noise", "noise")):
         tests = stored(study, "a", "DE", kind)
         expected = [balanced_accuracy_score(t.target, t.probabilities.argmax(1)) for t in tests]
-        assert row[column] == pytest.approx(np.mean(expected))
-    for column in results.scores:
-        assert entry.confusion_shares[column].diagonal().mean() == pytest.approx(row[column])
+        assert line[column] == pytest.approx(np.mean(expected))
+    for column, scope in report.columns.items():
+        assert row.confusion_shares[scope].diagonal().mean() == pytest.approx(line[column])
     windows = sum(len(test.target) for test in stored(study, "a", "DE", "held-out"))
-    assert entry.confusion["balanced_accuracy"][:, -1].sum() == windows
+    assert row.confusion[report.scopes.headline][:, -1].sum() == windows

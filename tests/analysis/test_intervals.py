@@ -3,10 +3,9 @@ import pytest
 from scipy import stats
 
 from study.analysis.intervals import Estimate, holm
-from study.analysis.leaderboard import leaderboard
 from study.analysis.metrics import measures, tally
 from tests.analysis.calibration import SCENARIOS, rates
-from tests.analysis.studies import make_study
+from tests.analysis.studies import leaderboard, make_study
 
 
 def over_seeds(*scores, step=0):

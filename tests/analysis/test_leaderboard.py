@@ -3,13 +3,12 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from study.analysis.comparisons import TIED, comparisons
-from study.analysis.leaderboard import leaderboard
+from study.analysis.comparisons import TIED
 from study.core.errors import UserError
-from study.report.results import Results
+from study.report.reports import StudyReport
 from study.store.folder import FINALS, Study
 from study.store.writer import open_for_writing
-from tests.analysis.studies import SKILLS, make_study
+from tests.analysis.studies import SKILLS, leaderboard, make_study
 
 
 def rows(study):
@@ -61,13 +60,13 @@ def test_references_and_rows_that_used_target_data_are_not_ranked(study):
     adapted = table.loc["weak+adabn", "DE"]
     assert adapted.accuracy == 1 and adapted.target_data and pd.isna(adapted["rank"])
     assert not table.target_data["weak", "DE"]
-    references = Results(study).table(reference=True).set_index(["architecture", "sensor"])
+    references = StudyReport(study).references().set_index(["architecture", "sensor"])
     assert references.accuracy["chance", "DE"] == pytest.approx(0.25)
     assert references.accuracy["probe", "DE"] > 0.99
 
 
 def test_only_a_real_difference_is_separated(study):
-    pairs = comparisons(study).query("sensor == 'DE' and score == 'overall'")
+    pairs = StudyReport(study).comparisons().query("sensor == 'DE' and score == 'overall'")
     verdicts = {frozenset((p.first, p.second)): p.verdict for p in pairs.itertuples()}
     assert verdicts[frozenset(("good", "twin"))] == TIED
     assert verdicts[frozenset(("good", "weak"))] == "first is better"

@@ -60,7 +60,7 @@ def test_slips_show_before_the_study(tmp_path, old, new, message):
 def test_a_model_that_needs_speed_is_left_out_of_a_preset_and_refused_by_name():
     plan = tiny_plan(architectures="swdcnn,envelope-rf", skip_unfit=True)
     assert [cell.architecture for cell in plan.manifest.cells] == ["swdcnn"]
-    assert "envelope-rf is left out" in plan.manifest.notes[0]
+    assert "envelope-rf is left out" in plan.manifest.tasks[0].notes[0]
     with pytest.raises(UserError, match="envelope-rf needs rpm"):
         tiny_plan(architectures="envelope-rf")
 

@@ -7,14 +7,14 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from study.analysis.leaderboard import leaderboard
 from study.core.errors import UserError
 from study.report.__main__ import main
 from study.report.build import write_report
 from study.report.charts.spec import log_axis
 from study.report.figures import figures
+from study.report.reports import StudyReport
 from study.store.folder import Study
-from tests.analysis.studies import make_study
+from tests.analysis.studies import leaderboard, make_study
 
 
 def test_the_csv_is_the_leaderboard(study):
@@ -25,7 +25,7 @@ def test_the_csv_is_the_leaderboard(study):
     assert len(pd.read_csv(study.path / "trials.csv")) == 96
 
 
-@pytest.mark.parametrize("name", ["leaderboard", "trials", "comparisons"])
+@pytest.mark.parametrize("name", ["leaderboard", "scores", "trials", "comparisons"])
 def test_no_csv_cell_is_a_formula(awkward, name):
     cells = set(pd.read_csv(awkward.path / f"{name}.csv", dtype=str).fillna("").to_numpy().ravel())
     assert {"'=1+1", "50%_a&b"} <= cells
@@ -50,7 +50,7 @@ def test_mistakes_get_one_message(study, tmp_path):
 
 
 def test_python_gets_the_same_figures(study):
-    found = figures(study, sensor="FE", score="accuracy")
+    found = figures(StudyReport(study), sensor="FE", score="accuracy")
     row = leaderboard(study).set_index(["architecture", "sensor"]).loc["weak", "FE"]
     (weak,) = found["cost"].select_traces({"name": "weak"})
     assert (weak.x[0], weak.y[0]) == pytest.approx(
@@ -59,7 +59,7 @@ def test_python_gets_the_same_figures(study):
     assert all("simulated" in figure.layout.title.text for figure in found.values())
     assert {"embedding", "timeline", "envelopes"} <= set(found)
     with pytest.raises(UserError, match="Did you mean 'FE'"):
-        figures(study, sensor="fe")
+        figures(StudyReport(study), sensor="fe")
 
 
 def test_5000_trials_build_quickly_into_a_small_page(tmp_path, monkeypatch):
@@ -90,5 +90,5 @@ def test_a_logarithmic_axis_has_ticks_whatever_its_values(prices):
 
 def test_the_setting_that_decides_the_score_has_the_longest_bar(tmp_path):
     made = make_study(tmp_path, {"only": 2}, ["DE"], trials=80, finals=0)
-    (bars,) = figures(made)["importance"].data
+    (bars,) = figures(StudyReport(made))["importance"].data
     assert bars.y[-1] == "lr" and bars.x[-1] > 2 * bars.x[-2]

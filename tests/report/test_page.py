@@ -3,10 +3,10 @@
 import pandas as pd
 import pytest
 
+from study.analysis.scopes import OVERALL
 from study.report.build import analysed, write_combined, write_report
 from study.report.charts.catalogue import CHARTS
-from study.report.results import Results
-from tests.analysis.studies import SKILLS, make_study
+from tests.analysis.studies import SKILLS, make_study, report_of
 from tests.report.reading import draw_everything, names, plotted, reasons
 
 
@@ -115,7 +115,7 @@ def test_every_figure_draws_and_the_page_fits_a_phone(study, visit):
 
 
 def test_markup_in_names_stays_text(awkward, visit):
-    page, labels = visit(awkward.path / "report.html"), list(awkward.manifest.labels)
+    page, labels = visit(awkward.path / "report.html"), list(awkward.manifest.tasks[0].labels)
     assert names(page) == labels
     draw_everything(page)
     assert set(page.locator("[data-chart=confusion] .ytick").all_text_contents()) == set(labels)
@@ -168,7 +168,7 @@ def test_axes_can_be_read_and_the_matrix_has_counts(study, visit):
     assert low < chance == 25 < high
     cells = plotted(page, "confusion", "data[0].text")
     counts = [[int(cell.partition("<br>")[2].replace(",", "") or 0) for cell in r] for r in cells]
-    assert counts == Results(study).entry("DE", "good").confusion["overall"][:, :-1].tolist()
+    assert counts == report_of(study).row("good", "DE").confusion[OVERALL][:, :-1].tolist()
 
 
 def test_a_caveat_is_on_the_first_screen_and_a_guess_is_marked(tmp_path, visit):

@@ -5,20 +5,28 @@ import pytest
 
 from study.report.markup import latex, markdown
 from study.report.paper import write_paper
-from study.report.results import Results
+from tests.analysis.studies import leaderboard, report_of
 
 
 @pytest.fixture(scope="module")
 def paper(awkward, tmp_path_factory):
-    return write_paper([Results(awkward)], tmp_path_factory.mktemp("paper"))
+    return write_paper([report_of(awkward)], tmp_path_factory.mktemp("paper"))
 
 
 def test_tables_hold_the_scores_and_say_simulated(awkward, paper):
-    score = f"{100 * Results(awkward).rows['50%_a&b', 'DE']['noise']:.1f}"
+    noise = leaderboard(awkward).set_index(["architecture", "sensor"]).noise
+    score = f"{100 * noise['50%_a&b', 'DE']:.1f}"
     for name, start in (("tables.md", r"| 50%\_a\&b"), ("tables.tex", r"50\%\_a\&b &")):
         text = (paper / name).read_text()
         assert score in next(line for line in text.splitlines() if line.startswith(start))
         assert "SIMULATED" in text and "<img" not in text.replace(r"\<", "")
+
+
+def test_each_rows_space_and_chosen_settings_have_a_table(awkward, paper):
+    ((_, best),) = report_of(awkward).row("50%_a&b", "DE").best
+    line = rf"| 50%\_a\&b | lr | 0.0001 to 0.1, log | 0.001 | {best.settings['lr']:.4g} |"
+    assert line in (paper / "settings.md").read_text()
+    assert r"\input{settings}" in (paper / "preview.tex").read_text()
 
 
 def test_figures_come_as_svg_and_pdf_under_plain_names(paper):

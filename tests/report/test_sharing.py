@@ -27,7 +27,7 @@ def test_no_path_or_host_is_in_a_single_or_combined_page(rig, trained, tmp_path)
     copy = shutil.copytree(trained, tmp_path / "elsewhere" / "results")
     manifest = Study(copy).manifest
     secrets = [str(rig.parent), "secret project", str(ROOT), sys.prefix, "vibration-lab7", ADDRESS]
-    assert HOST in manifest.hardware[0] and "secret project" in manifest.settings.data
+    assert HOST in manifest.hardware[0] and "secret project" in manifest.tasks[0].location
     run = CliRunner().invoke(main, [str(trained), str(copy), "--quick", "--out", str(tmp_path)])
     assert run.exit_code == 0, run.output
     for path in (trained / "report.html", tmp_path / "combined.html"):

@@ -20,7 +20,7 @@ def test_a_default_that_does_not_fit_is_refused_or_left_out():
         tiny_plan(architectures="swdcnn,wdcnn")
     manifest = tiny_plan(architectures="swdcnn,wdcnn", skip_unfit=True).manifest
     assert [cell.architecture for cell in manifest.cells] == ["swdcnn"]
-    assert any("wdcnn is left out" in note for note in manifest.notes)
+    assert any("wdcnn is left out" in note for note in manifest.tasks[0].notes)
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_values_that_do_not_fit_are_refused_or_dropped(stem, unfit, left):
         tiny_plan(**settings)
     plan = tiny_plan(**settings, skip_unfit=True)
     assert plan.cells[0].cell.space["stem"] == {"default": 1} | left
-    assert any(unfit in note for note in plan.manifest.notes)
+    assert any(unfit in note for note in plan.manifest.tasks[0].notes)
 
 
 @pytest.mark.parametrize("name", registry.names())

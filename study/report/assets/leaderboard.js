@@ -100,7 +100,7 @@ for (const heading of columnHeadings) {
 function showArchitecture(architecture) {
   const places = [{ study: state.study, sensor: state.sensor }, ...groupHeadings.map(placeOf)];
   const place = places.find(({ study, sensor }) => {
-    return data.studies[study].entries.some((entry) => entry.sensor === sensor && entry.architecture === architecture);
+    return data.studies[study].rows.some((row) => row.sensor === sensor && row.architecture === architecture);
   });
   choose({ ...place, architecture });
 }

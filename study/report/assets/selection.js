@@ -5,7 +5,7 @@ const followers = [];
 
 const isShown = (architecture) => !state.hide.includes(architecture);
 const study = () => data.studies[state.study];
-const entriesOnSensor = () => study().entries.filter((entry) => entry.sensor === state.sensor);
+const rowsOnSensor = () => study().rows.filter((row) => row.sensor === state.sensor);
 
 /** Keep a menu's choice if it is among the options, and take the first one if not. */
 function settleMenu(name) {
@@ -26,7 +26,7 @@ function showMenus() {
   settleMenu("cost");
   fillMenu("sensor", study().sensors.map((sensor) => [sensor, sensor]));
   fillMenu("score", study().scores);
-  const architectures = entriesOnSensor().map((entry) => entry.architecture).filter(isShown);
+  const architectures = rowsOnSensor().map((row) => row.architecture).filter(isShown);
   fillMenu("architecture", architectures.map((name) => [name, name]));
   for (const name of ["score", "architecture"]) $(`#${name}`).closest("label").hidden = !state[name];
 

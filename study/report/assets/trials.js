@@ -3,7 +3,7 @@
 const MOST_ROWS = 200;
 const MOST_CURVES = 30;
 
-/** The entry on show, with its colour, its axes, its table's columns and `drawLines`. */
+/** The leaderboard's row on show, with its colour, its axes, its table's columns and `drawLines`. */
 let explored = null;
 
 // Browsers limit how often the address may change, and a drag changes a range all the time.
@@ -31,7 +31,7 @@ function trialOrder() {
 }
 
 function chosenTrial() {
-  const { trials } = explored.entry;
+  const { trials } = explored.boardRow;
   return trials.find((trial) => String(trial.trial) === state.trial) ?? trials.find((trial) => trial.best);
 }
 
@@ -87,9 +87,9 @@ function learningCurves(trials, chosen) {
 }
 
 function drawChosen(trials) {
-  const { entry, colour, drawLines } = explored;
+  const { boardRow, colour, drawLines } = explored;
   const chosen = chosenTrial();
-  drawLines(entry.trials, colour, chosen);
+  drawLines(boardRow.trials, colour, chosen);
   $("#replay").hidden = !chosen;
   $("#replay pre").textContent = chosen ? `${data.replay} ${chosen.trial}` : "";
 
@@ -100,11 +100,11 @@ function drawChosen(trials) {
 }
 
 function drawTrials() {
-  const { entry, axes, columns } = explored;
+  const { boardRow, axes, columns } = explored;
   const { column, descending } = trialOrder();
-  const trials = entry.trials.filter((trial) => inRanges(axes, trial)).sort(byKey(column.read, descending));
+  const trials = boardRow.trials.filter((trial) => inRanges(axes, trial)).sort(byKey(column.read, descending));
   const listed = trials.length > MOST_ROWS ? `, the first ${MOST_ROWS} listed` : "";
-  $("#matching").textContent = `${trials.length} of ${entry.trials.length}${listed}`;
+  $("#matching").textContent = `${trials.length} of ${boardRow.trials.length}${listed}`;
   $("#clear-ranges").disabled = !axes.some(keptSpan);
   const headings = $$("#trials th");
   markSorted(headings, headings[columns.indexOf(column)], descending);
@@ -121,18 +121,18 @@ function keepSpan(axis, span) {
 }
 
 followers.push(() => {
-  const named = (name) => entriesOnSensor().find((entry) => entry.architecture === name);
-  const entry = named(named(state.architecture)?.base);
-  $("#unselected").hidden = Boolean(entry);
-  $("#explorer").hidden = !entry?.trials.length;
+  const named = (name) => rowsOnSensor().find((boardRow) => boardRow.architecture === name);
+  const boardRow = named(named(state.architecture)?.trainedAs);
+  $("#unselected").hidden = Boolean(boardRow);
+  $("#explorer").hidden = !boardRow?.trials.length;
   if ($("#explorer").hidden) return;
 
-  const axes = parallelAxes(entry);
+  const axes = parallelAxes(boardRow);
   explored = {
-    entry,
+    boardRow,
     axes,
-    columns: trialColumns(entry),
-    colour: data.architectures.find(({ name }) => name === entry.architecture).colour,
+    columns: trialColumns(boardRow),
+    colour: data.architectures.find(({ name }) => name === boardRow.architecture).colour,
     drawLines: drawParallel($("#parallel"), axes, keepSpan),
   };
   $("#explored").textContent = subtitle(["sensor", "architecture"]);

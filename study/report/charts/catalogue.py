@@ -5,16 +5,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import product
 
+from study.analysis.scopes import OVERALL, Scope
 from study.report.board import remarks_on
 from study.report.charts import confusion, scores, search, signals, timeline
 from study.report.charts.spec import Drawn, Spec, Styles
-from study.report.results import Results
+from study.report.reports import TaskReport
 
 
 @dataclass(frozen=True)
 class Chart:
     draw: Callable[..., Drawn]
-    """Takes the results, the styles, and then the choices that it follows, by name."""
+    """Takes the report, the styles, and then the choices that it follows."""
     title: str
     caption: str
     slow: bool = False
@@ -25,41 +26,50 @@ class Chart:
 
     @property
     def follows(self) -> list[str]:
-        return list(inspect.signature(self.draw).parameters)[2:]
+        """The page's menus that change the figure. The menu `score` selects a scope."""
+        parameters = list(inspect.signature(self.draw).parameters)[2:]
+        return ["score" if name == "scope" else name for name in parameters]
 
-    def choices(self, results: Results) -> Iterator[dict[str, str]]:
+    def choices(self, report: TaskReport) -> Iterator[dict[str, str]]:
         """Every selection that changes the figure. Before any final, the score is empty."""
         options = {
-            "sensor": results.sensors,
-            "score": results.scores or [""],
+            "sensor": report.sensors,
+            "score": list(report.columns) or [""],
             "cost": list(scores.COSTS),
-            "architecture": results.names(),
+            "architecture": report.names(),
         }
         follows = self.follows
         for values in product(*(options[name] for name in follows)):
             choice = dict(zip(follows, values, strict=True))
             architecture = choice.get("architecture")
-            if architecture is None or (architecture, choice["sensor"]) in results.rows:
+            if architecture is None or report.find(architecture, choice["sensor"]):
                 yield choice
 
-    def remarks(self, results: Results, choice: dict[str, str]) -> list[str]:
+    def remarks(self, report: TaskReport, choice: dict[str, str]) -> list[str]:
         if not self.tested:
             return []
-        sensors = results.sensors if self.draw is scores.sensors else [choice["sensor"]]
+        sensors = report.sensors if self.draw is scores.sensors else [choice["sensor"]]
         if "score" in self.follows:
-            shown = [choice["score"]]
+            shown = [_scope(report, choice)]
         elif self.draw is scores.noise:
-            shown = ["noise"]
+            shown = scores.noise_suites(report)
         else:
-            shown = results.scores
-        return remarks_on(results, sensors, shown)
+            shown = list(report.columns.values())
+        return remarks_on(report, sensors, shown)
 
-    def spec_or_reason(self, results: Results, styles: Styles, choice: dict[str, str]) -> Drawn:
-        return self.draw(results, styles, **{name: choice[name] for name in self.follows})
+    def spec_or_reason(self, report: TaskReport, styles: Styles, choice: dict[str, str]) -> Drawn:
+        chosen = [
+            _scope(report, choice) if name == "score" else choice[name] for name in self.follows
+        ]
+        return self.draw(report, styles, *chosen)
 
-    def spec(self, results: Results, styles: Styles, choice: dict[str, str]) -> Spec | None:
-        drawn = self.spec_or_reason(results, styles, choice)
+    def spec(self, report: TaskReport, styles: Styles, choice: dict[str, str]) -> Spec | None:
+        drawn = self.spec_or_reason(report, styles, choice)
         return None if isinstance(drawn, str) else drawn
+
+
+def _scope(report: TaskReport, choice: dict[str, str]) -> Scope:
+    return report.columns.get(choice["score"], OVERALL)
 
 
 CHARTS = {
@@ -176,6 +186,8 @@ CHARTS = {
         f"What each part reads in the first split, for up to {signals.MOST_RECORDINGS} recordings.",
     ),
     "timeline": Chart(
-        timeline.timeline, "Workers' timeline", "Every trial and final, on all sensors."
+        timeline.timeline,
+        "Workers' timeline",
+        "Every trial and final of this task, on all sensors.",
     ),
 }

@@ -1,11 +1,13 @@
 """Figures of what one architecture gets wrong, and of what it sees."""
 
+from itertools import compress
+
 import numpy as np
 
 from study.analysis.embedding import tsne
-from study.analysis.entries import Entry
 from study.analysis.metrics import decisions
-from study.analysis.scoring import read_predictions
+from study.analysis.rows import Row
+from study.analysis.scopes import Scope
 from study.report.charts.spec import (
     Drawn,
     Spec,
@@ -20,25 +22,26 @@ from study.report.charts.spec import (
     styles_for,
     text,
 )
-from study.report.results import Results
+from study.report.reports import TaskReport
 from study.store.predictions import Predictions
 
 WORST = 15
 POINTS = 160
 MOST_LABELS = 50
 FEWEST_POINTS = 4
+NO_LABEL = "none"
 
 
-def _labels(results: Results) -> list[str]:
-    if results.settings.labels == "flags":
-        return [*results.manifest.labels, "none"]
-    return list(results.manifest.labels)
+def _labels(report: TaskReport) -> list[str]:
+    if report.task.multilabel:
+        return [*report.task.labels, NO_LABEL]
+    return list(report.task.labels)
 
 
-def _why_untested(entry: Entry) -> str:
-    if entry.finals:
+def _why_untested(row: Row) -> str:
+    if row.finals:
         return "This architecture was not tested on this suite."
-    return f"This architecture has no test score ({entry.status})."
+    return f"This architecture has no test score ({row.status})."
 
 
 def _share(share: float) -> str:
@@ -50,23 +53,25 @@ def _share(share: float) -> str:
     return f"{share:.0f}"
 
 
-def matrix(results: Results, styles: Styles, sensor: str, architecture: str, score: str) -> Drawn:
-    entry, labels = results.entry(sensor, architecture), _labels(results)
-    if score not in entry.confusion:
-        return _why_untested(entry)
+def matrix(
+    report: TaskReport, styles: Styles, sensor: str, architecture: str, scope: Scope
+) -> Drawn:
+    row, labels = report.row(architecture, sensor), _labels(report)
+    if scope not in row.confusion:
+        return _why_untested(row)
     if len(labels) > MOST_LABELS:
         return f"The matrix is left out above {MOST_LABELS} labels."
-    counts = entry.confusion[score]
+    counts = row.confusion[scope]
     tested = np.flatnonzero(counts[:, -1])
-    shares = 100 * entry.confusion_shares[score][tested]
+    shares = 100 * row.confusion_shares[scope][tested]
     cells, hovers = [], []
-    for true, row_of_shares in zip(tested, shares, strict=True):
-        *row_of_counts, total = counts[true]
-        cells.append(list(map(_cell, row_of_shares, row_of_counts)))
+    for true, line_of_shares in zip(tested, shares, strict=True):
+        *line_of_counts, total = counts[true]
+        cells.append(list(map(_cell, line_of_shares, line_of_counts)))
         hovers.append(
             [
                 text(f"{labels[true]} taken for {label}: {count:,.0f} of {total:,.0f} windows")
-                for label, count in zip(labels, row_of_counts, strict=True)
+                for label, count in zip(labels, line_of_counts, strict=True)
             ]
         )
     rows = [labels[true] for true in tested]
@@ -79,22 +84,22 @@ def _cell(share: float, count: float) -> str:
 
 
 def recordings(
-    results: Results, styles: Styles, sensor: str, architecture: str, score: str
+    report: TaskReport, styles: Styles, sensor: str, architecture: str, scope: Scope
 ) -> Drawn:
-    entry = results.entry(sensor, architecture)
-    if score not in entry.errors:
-        return _why_untested(entry)
-    wrong, windows = entry.errors[score]
+    row = report.row(architecture, sensor)
+    if scope not in row.errors:
+        return _why_untested(row)
+    wrong, windows = row.errors[scope]
     if not wrong.any():
         return f"All {windows.sum():,.0f} test windows were classified correctly."
     rates = 100 * wrong / np.maximum(windows, 1)
     worst = [index for index in np.argsort(-rates, kind="stable")[:WORST] if wrong[index]]
     names, hovers = [], []
     for index in worst:
-        recording = results.manifest.data.recordings[index]
+        recording = report.task.data.recordings[index]
         name = recording_name(recording, sensor)
         if recording.condition is not None:
-            name += f", load {recording.condition}"
+            name += f", {report.task.data.condition_word} {recording.condition}"
         if recording.remarks:
             name += " †"
         names.append(text(name))
@@ -113,23 +118,23 @@ def recordings(
     return figure([bars], axis("Windows wrong, %"), ticks, 100 + 21 * len(worst))
 
 
-def _with_features(results: Results, entry: Entry) -> Predictions | None:
+def _with_features(report: TaskReport, row: Row) -> Predictions | None:
     """One final of a cell has features. Of several splits, it need not be the first by name."""
-    for final in entry.finals:
-        if final.cell == entry.cells[0].key and final.repeat == 0 and final.suites:
-            predictions = read_predictions(results.study, final)[final.suites[0].name]
+    for final in row.finals:
+        if final.cell == row.cells[0].key and final.repeat == 0 and final.suites:
+            predictions = report.study.predictions(final)[final.suites[0].name]
             if predictions.features is not None:
                 return predictions
     return None
 
 
-def embedding(results: Results, styles: Styles, sensor: str, architecture: str) -> Drawn:
-    entry = results.entry(sensor, architecture)
-    if not entry.finals:
-        return _why_untested(entry)
-    if entry.target_data:
-        return f"Features are stored only before adaptation: see {entry.base}."
-    seen = _with_features(results, entry)
+def embedding(report: TaskReport, styles: Styles, sensor: str, architecture: str) -> Drawn:
+    row = report.row(architecture, sensor)
+    if not row.finals:
+        return _why_untested(row)
+    if row.adapted_from:
+        return f"Features are stored only before adaptation: see {row.trained_as}."
+    seen = _with_features(report, row)
     if seen is None or seen.features is None:
         return "No features are stored for this architecture."
     if len(seen.features) < FEWEST_POINTS:
@@ -138,11 +143,14 @@ def embedding(results: Results, styles: Styles, sensor: str, architecture: str) 
     sample = np.random.default_rng(0).permutation(len(windows))[:POINTS]
     points, windows = tsne(seen.features[sample]), windows[sample]
     actual = decisions(seen.target, seen.probabilities)[0][windows]
-    labels = np.where(actual.any(1), actual.argmax(1), actual.shape[1])
-    sources = results.manifest.data.recordings
+    # A window with several yes/no labels is of a kind of its own.
+    kinds = np.array(["+".join(compress(report.task.labels, one)) or NO_LABEL for one in actual])
+    sources = report.task.data.recordings
     data: list[Spec] = []
-    for index, (name, style) in enumerate(styles_for(_labels(results)).items()):
-        of_label = labels == index
+    for name, style in styles_for(
+        dict.fromkeys([*_labels(report), *sorted(kinds.tolist())])
+    ).items():
+        of_label = kinds == name
         if of_label.any():
             hover = [text(f"{name}: {sources[i].name}") for i in seen.recording[windows[of_label]]]
             x, y = rounded(points[of_label].T)

@@ -3,7 +3,11 @@
 import numpy as np
 
 from study.analysis.comparisons import TIED
-from study.analysis.entries import CHANCE
+from study.analysis.intervals import Score
+from study.analysis.metrics import auroc_of
+from study.analysis.rows import CHANCE, Row
+from study.analysis.scopes import Scope
+from study.core.figures import percent
 from study.report.charts.spec import (
     GREY,
     Drawn,
@@ -23,8 +27,8 @@ from study.report.charts.spec import (
     series,
     text,
 )
-from study.report.results import Results, Row
-from study.report.words import amount, interval, percent
+from study.report.formatting import amount, capitalised, in_sentence, with_interval
+from study.report.reports import TaskReport
 
 COSTS = {
     "train_seconds": "Training time, s",
@@ -33,36 +37,31 @@ COSTS = {
 }
 
 
-def _hover(row: Row, column: str) -> str:
-    score = f"{percent(row[column])}%"
-    span = interval(row, column)
-    return f"{score} ({span})" if span else score
-
-
-def _why_unscored(results: Results, sensor: str) -> str:
-    if results.rows_on(sensor, "overall"):
+def _why_unscored(report: TaskReport, sensor: str) -> str:
+    if report.scored_on(sensor):
         return "This sensor was not tested on this suite."
     return "No architecture has a test score on this sensor."
 
 
-def _title(results: Results, score: str) -> str:
-    return f"{results.label(score)}: {results.metric_name}"
+def _title(report: TaskReport, scope: Scope) -> str:
+    return f"{scope.title}: {report.metric_name}"
 
 
-def _point(row: Row, styles: Styles, x: float, score: str, hover: str) -> Spec:
-    name, y = row["architecture"], rounded([100 * row[score]])
-    return series(name, styles[name], [x], y, "markers", hovertext=[f"{text(name)}<br>{hover}"])
+def _point(row: Row, styles: Styles, x: float, scope: Scope, hover: str) -> Spec:
+    y, hovers = rounded([100 * row.score(scope).value]), [f"{text(row.name)}<br>{hover}"]
+    return series(row.name, styles[row.name], [x], y, "markers", hovertext=hovers)
 
 
 def _price(row: Row, cost: str) -> float:
+    """It is 0 where it was not measured."""
     if cost == "parameters":
-        return float(row["parameters"] + row["forest_nodes"])
-    return float(row[cost])
+        return row.costs["parameters"].value + row.costs["forest_nodes"].value
+    return row.costs[cost].value if cost in row.costs else 0
 
 
-def _pareto_front(rows: list[Row], score: str, cost: str) -> Spec:
+def _pareto_front(rows: list[Row], scope: Scope, cost: str) -> Spec:
     """The front, with all its candidates, from which the page redraws it for a selection."""
-    points = {row["architecture"]: (_price(row, cost), row[score]) for row in rows if "rank" in row}
+    points = {row.name: (_price(row, cost), row.score(scope).value) for row in rows if row.rank}
     candidates: list[Spec] = []
     for name, (price, value) in points.items():
         beaten_by = [
@@ -77,48 +76,50 @@ def _pareto_front(rows: list[Row], score: str, cost: str) -> Spec:
     return guide("Pareto front", across, up, line={"shape": "hv"}, meta={"front": candidates})
 
 
-def cost(results: Results, styles: Styles, sensor: str, score: str, cost: str) -> Drawn:
-    scored = results.rows_on(sensor, score)
+def cost(report: TaskReport, styles: Styles, sensor: str, scope: Scope, cost: str) -> Drawn:
+    scored = report.scored_on(sensor, scope)
     if not scored:
-        return _why_unscored(results, sensor)
+        return _why_unscored(report, sensor)
     rows = sorted((r for r in scored if _price(r, cost) > 0), key=lambda row: _price(row, cost))
     if not rows:
         return "This cost is zero, or was not measured, for every architecture."
-    data = [_pareto_front(rows, score, cost)]
+    data = [_pareto_front(rows, scope, cost)]
     for row in rows:
-        price = _price(row, cost)
-        hover = [_hover(row, score), f"{COSTS[cost]}: {amount(price)}", text(row.get("size", ""))]
-        point = _point(row, styles, price, score, "<br>".join(hover))
-        point["error_y"] = error_bars([row], [score], styles[row["architecture"]])
+        price, score = _price(row, cost), row.score(scope)
+        hover = [with_interval(score), f"{COSTS[cost]}: {amount(price)}", text(row.size or "")]
+        point = _point(row, styles, price, scope, "<br>".join(hover))
+        point["error_y"] = error_bars([score], styles[row.name])
         data.append(point)
     return figure(
         data,
         log_axis(COSTS[cost], _price(rows[0], cost), _price(rows[-1], cost)),
-        score_axis(_title(results, score), [100 * row[score] for row in rows], data),
+        score_axis(_title(report, scope), [100 * row.score(scope).value for row in rows], data),
         showlegend=True,
         meta={"labelled": True},
     )
 
 
-def sensors(results: Results, styles: Styles, sensor: str, score: str) -> Spec | None:
+def sensors(report: TaskReport, styles: Styles, sensor: str, scope: Scope) -> Spec | None:
     """The sensor against the first of the others."""
-    others = [other for other in results.sensors if other != sensor]
+    others = [other for other in report.sensors if other != sensor]
     if not others:
         return None
-    across, up = sorted([sensor, others[0]], key=results.sensors.index)
+    across, up = sorted([sensor, others[0]], key=report.sensors.index)
     data, values = [], []
-    for row in results.rows_on(up, score):
-        other = results.rows.get((row["architecture"], across), {})
-        if score in other:
-            hover = f"{text(across)} {_hover(other, score)}<br>{text(up)} {_hover(row, score)}"
-            data.append(_point(row, styles, round(100 * other[score], 2), score, hover))
-            values += [100 * row[score], 100 * other[score]]
+    for row in report.scored_on(up, scope):
+        other = report.find(row.name, across)
+        if other and other.has(scope):
+            x, y = other.score(scope), row.score(scope)
+            hover = f"{text(across)} {with_interval(x)}<br>{text(up)} {with_interval(y)}"
+            data.append(_point(row, styles, round(100 * x.value, 2), scope, hover))
+            values += [100 * x.value, 100 * y.value]
     if not data:
         return None
+    title = in_sentence(_title(report, scope))
     return figure(
         [guide("Equal", [0, 100], [0, 100]), *data],
-        score_axis(f"{across}, {_title(results, score).lower()}", values),
-        score_axis(f"{up}, {_title(results, score).lower()}", values),
+        score_axis(f"{across}, {title}", values),
+        score_axis(f"{up}, {title}", values),
         showlegend=True,
         meta={"labelled": True},
     )
@@ -147,94 +148,118 @@ def _dumbbells(data: list[Spec], title: str) -> Spec | None:
     return figure(data, score_axis(title, values, data), names, 100 + 28 * len(data))
 
 
-def tuning(results: Results, styles: Styles, sensor: str) -> Spec | None:
+def tuning(report: TaskReport, styles: Styles, sensor: str) -> Spec | None:
     data = []
-    for row in results.rows_on(sensor, "validation_default"):
-        name, ends = row["architecture"], [row["validation_default"], row["validation"]]
-        data.append(_dumbbell(name, styles[name], name, ends, ["Default", "Tuned"]))
-    return _dumbbells(data, f"Validation {results.metric_name}")
+    for row in report.on(sensor):
+        default, tuned = row.validation_default, row.validation
+        if default is not None and tuned is not None:
+            words = ["Default", "Tuned"]
+            data.append(_dumbbell(row.name, styles[row.name], row.name, [default, tuned], words))
+    return _dumbbells(data, f"Validation {report.metric_name}")
 
 
-def published(results: Results, styles: Styles, sensor: str) -> Spec | None:
-    rows = [row for row in results.published() if row["sensor"] == sensor and row["fraction"]]
-    several_columns = len({row["column"] for row in rows}) > 1
+def published(report: TaskReport, styles: Styles, sensor: str) -> Spec | None:
+    shown = [one for one in report.published() if one.sensor == sensor and one.is_fraction]
+    several_columns = len({one.figure.column for one in shown}) > 1
     data = []
-    for row in rows:
-        name = row["architecture"]
-        if name in styles and "measured" in row:
-            label = f"{name}, {row['column']}" if several_columns else name
-            words = [f"Published ({text(row['source'])})", "Measured"]
-            trace = _dumbbell(name, styles[name], label, [row["value"], row["measured"]], words)
-            trace["error_x"] = error_bars([row, row], ["value", "measured"], styles[name])
+    for claim, _, measured in shown:
+        name = claim.architecture
+        if name in styles and measured:
+            label = f"{name}, {claim.column}" if several_columns else name
+            words = [f"Published ({text(claim.source)})", "Measured"]
+            trace = _dumbbell(name, styles[name], label, [claim.value, measured.value], words)
+            trace["error_x"] = error_bars([Score(claim.value), measured], styles[name])
             data.append(trace)
     return _dumbbells(data, "Score")
 
 
-def conditions(results: Results, styles: Styles, sensor: str) -> Drawn:
-    rows = results.rows_on(sensor, "overall")
+def _condition_columns(report: TaskReport) -> list[tuple[str, Scope, str]]:
+    """Headings with their scope and metric. A group that has pairs shows those, not its suites."""
+    headline = report.scopes.headline
+    parts = [scope for scope in report.columns.values() if scope.group is not None]
+    paired = {scope.group for scope in parts if scope.kind == "pair"}
+    parts = [scope for scope in parts if scope.kind == "pair" or scope.group not in paired]
+    columns = [(scope.title, scope, report.metric) for scope in (headline, *parts)]
+    if report.task.multilabel:
+        columns += [(capitalised(one), headline, auroc_of(one)) for one in report.task.labels]
+    return columns
+
+
+def conditions(report: TaskReport, styles: Styles, sensor: str) -> Drawn:
+    rows = report.scored_on(sensor)
     if not rows:
-        return _why_unscored(results, sensor)
-    suites = [s for s in results.scores if s.startswith(("load_", "noise_"))]
-    if pairs := [suite for suite in suites if "_to_" in suite]:
-        suites = pairs + [suite for suite in suites if suite.startswith("noise_")]
-    labels = {c: results.label(c) for c in (results.metric, *suites)}
-    if results.settings.metric == "auroc":
-        labels |= {f"auroc_{label}": label.capitalize() for label in results.manifest.labels}
-    columns = [column for column in labels if any(column in row for row in rows)]
-    names = [row["architecture"] for row in rows]
+        return _why_unscored(report, sensor)
+    columns = [
+        (heading, (scope, metric))
+        for heading, scope, metric in _condition_columns(report)
+        if any((scope, metric) in row.scores for row in rows)
+    ]
+    lines = [[row.scores.get(key) for _, key in columns] for row in rows]
+    points = np.array([[100 * s.value if s else np.nan for s in line] for line in lines])
+    names = [row.name for row in rows]
     trace = heat_map(
         names,
-        [labels[column] for column in columns],
-        rounded([[100 * row.get(c, np.nan) for c in columns] for row in rows]),
-        text=[[percent(row[c]) if c in row else "" for c in columns] for row in rows],
-        hovertext=[[_hover(row, c) if c in row else "" for c in columns] for row in rows],
+        [heading for heading, _ in columns],
+        rounded(points),
+        text=[[percent(score.value) if score else "" for score in line] for line in lines],
+        hovertext=[[with_interval(score) if score else "" for score in line] for line in lines],
         meta={"rows": names},
     )
-    lowest = min(100 * row.get(column, 1) for row in rows for column in columns)
-    return grid(trace | {"zmin": min(lowest, 90), "zmax": 100})
+    return grid(trace | {"zmin": min(float(np.nanmin(points)), 90), "zmax": 100})
 
 
-def noise(results: Results, styles: Styles, sensor: str) -> Spec | None:
+def noise_suites(report: TaskReport) -> list[Scope]:
+    return [scope for scope in report.columns.values() if scope.snr is not None]
+
+
+def noise(report: TaskReport, styles: Styles, sensor: str) -> Spec | None:
     data = []
-    for row in results.rows_on(sensor, "noise"):
-        columns = [s for s in results.scores if s.startswith("noise_") and s in row]
-        name = row["architecture"]
-        x, y = [float(c[6:]) for c in columns], rounded([100 * row[c] for c in columns])
-        hover = [f"{text(name)}<br>{_hover(row, column)}" for column in columns]
-        data.append(series(name, styles[name], x, y, "lines+markers", hovertext=hover))
+    for row in report.on(sensor):
+        if suites := [suite for suite in noise_suites(report) if row.has(suite)]:
+            scores = [row.score(suite) for suite in suites]
+            x, y = [suite.snr for suite in suites], rounded([100 * s.value for s in scores])
+            hover = [f"{text(row.name)}<br>{with_interval(score)}" for score in scores]
+            data.append(series(row.name, styles[row.name], x, y, "lines+markers", hovertext=hover))
     if not data:
         return None
     snrs = sorted({snr for trace in data for snr in trace["x"]})
     values = [value for trace in data for value in trace["y"]]
-    chance = results.rows.get((CHANCE, sensor), {})
-    if "noise" in chance:
-        level = 100 * chance["noise"]
+    chance, first = report.find(CHANCE, sensor), noise_suites(report)[0]
+    if chance and chance.has(first):
+        level = 100 * chance.score(first).value
         # The line reaches beyond the points, or it would have no length with one level of noise.
         data.append(guide(CHANCE, [snrs[0] - 0.5, snrs[-1] + 0.5], [level, level]))
         values.append(level)
     return figure(
         data,
         axis("Signal-to-noise ratio, dB", tickvals=snrs),
-        score_axis(results.metric_name[0].upper() + results.metric_name[1:], values),
+        score_axis(capitalised(report.metric_name), values),
         440,
         showlegend=True,
     )
 
 
-def comparisons(results: Results, styles: Styles, sensor: str, score: str) -> Spec | None:
-    names = [row["architecture"] for row in results.rows_on(sensor, score)]
+def _gap(points: float, separated: bool) -> str:
+    """A difference in at most four characters, with a star if it is more than chance."""
+    printed = f"{points:+z.1f}" if abs(points) < 9.95 else f"{points:+z.0f}"
+    return f"{printed}*" if separated else printed
+
+
+def comparisons(report: TaskReport, styles: Styles, sensor: str, scope: Scope) -> Spec | None:
+    names = [row.name for row in report.scored_on(sensor, scope)]
     if len(names) < 2:
         return None
     z = np.full((len(names),) * 2, np.nan)
-    cells, hovers = ([[""] * len(names) for _ in names] for _ in range(2))
-    for pair in results.pairs[sensor, score]:
+    cells = [[""] * len(names) for _ in names]
+    hovers = [[""] * len(names) for _ in names]
+    for pair in report.pairs[sensor, scope]:
         first, second = names.index(pair["first"]), names.index(pair["second"])
         apart = pair["verdict"] != TIED
         p = "no test" if np.isnan(pair["p_holm"]) else f"p = {pair['p_holm']:.2g}"
         for row, column, sign in ((first, second, 1), (second, first, -1)):
             gap = 100 * sign * pair["difference"]
-            z[row, column] = np.sign(gap) * apart
-            cells[row][column] = f"{gap:+z.{int(abs(gap) < 9.95)}f}" + "*" * apart
+            z[row, column] = np.sign(gap) if apart else 0
+            cells[row][column] = _gap(gap, apart)
             hovers[row][column] = (
                 f"{text(names[row])} less {text(names[column])}: {gap:+z.2f}<br>"
                 f"{p}: {'separated' if apart else TIED}"

@@ -21,7 +21,7 @@ from study.report.charts.spec import (
     series,
     text,
 )
-from study.report.results import Results
+from study.report.reports import TaskReport
 from study.store.records import Epoch, Run
 
 
@@ -49,34 +49,34 @@ def _lines(data: list[Spec], x: Spec, y: str) -> Spec:
     return figure(data, x, score_axis(y, scores or [100]), 440, showlegend=True)
 
 
-def _progress(results: Results, styles: Styles, sensor: str, by_seconds: bool) -> list[Spec]:
+def _progress(report: TaskReport, styles: Styles, sensor: str, by_seconds: bool) -> list[Spec]:
     data = []
-    for entry in results.trained_on(sensor):
-        for cell in entry.cells:
-            if steps := best_so_far(results.study.trials_of(cell)):
+    for row in report.trained_on(sensor):
+        for cell in row.cells:
+            if steps := best_so_far(report.study.trials_of(cell)):
                 trials, seconds, scores = np.array(steps).T
                 x, y = rounded(seconds if by_seconds else trials, 3), rounded(100 * scores)
-                name = entry.architecture
+                name = row.name
                 trace = series(name, styles[name], x, y, "lines+markers")
                 trace["line"]["shape"] = "hv"
                 data.append(trace)
     return data
 
 
-def by_trials(results: Results, styles: Styles, sensor: str) -> Drawn:
-    data = _progress(results, styles, sensor, by_seconds=False)
+def by_trials(report: TaskReport, styles: Styles, sensor: str) -> Drawn:
+    data = _progress(report, styles, sensor, by_seconds=False)
     if not data:
         return "No trial has completed on this sensor."
-    return _lines(data, _count_axis("Trials finished", data), f"Validation {results.metric_name}")
+    return _lines(data, _count_axis("Trials finished", data), f"Validation {report.metric_name}")
 
 
-def by_compute(results: Results, styles: Styles, sensor: str) -> Spec | None:
-    data = _progress(results, styles, sensor, by_seconds=True)
+def by_compute(report: TaskReport, styles: Styles, sensor: str) -> Spec | None:
+    data = _progress(report, styles, sensor, by_seconds=True)
     seconds = [x for trace in data for x in trace["x"] if x > 0]
     if not seconds:
         return None
     spent = log_axis("Worker time spent, s", min(seconds), max(seconds))
-    return _lines(data, spent, f"Validation {results.metric_name}")
+    return _lines(data, spent, f"Validation {report.metric_name}")
 
 
 def _curve(name: str, style: Style, run: Run, field: str) -> list[Spec]:
@@ -89,30 +89,30 @@ def _curve(name: str, style: Style, run: Run, field: str) -> list[Spec]:
     return [series(name, style, x, y, "lines" if len(epochs) > 20 else "lines+markers")]
 
 
-def curves(results: Results, styles: Styles, sensor: str) -> Spec | None:
+def curves(report: TaskReport, styles: Styles, sensor: str) -> Spec | None:
     data = []
-    for entry in results.trained_on(sensor):
-        for cell in entry.cells:
-            if best := results.study.best(cell):
-                data += _curve(entry.base, styles[entry.base], best, "score")
+    for row in report.trained_on(sensor):
+        for cell in row.cells:
+            if best := report.study.best(cell):
+                data += _curve(row.trained_as, styles[row.trained_as], best, "score")
     if not data:
         return None
-    return _lines(data, _count_axis("Epoch", data), f"Validation {results.metric_name}")
+    return _lines(data, _count_axis("Epoch", data), f"Validation {report.metric_name}")
 
 
-def tested_curves(results: Results, styles: Styles, sensor: str) -> Spec | None:
+def tested_curves(report: TaskReport, styles: Styles, sensor: str) -> Spec | None:
     data = []
-    for entry in results.trained_on(sensor):
-        if entry.finals:
-            data += _curve(entry.base, styles[entry.base], entry.finals[0], "test_score")
+    for row in report.trained_on(sensor):
+        if row.finals:
+            data += _curve(row.trained_as, styles[row.trained_as], row.finals[0], "test_score")
     if not data:
         return None
-    return _lines(data, _count_axis("Epoch", data), f"Test {results.metric_name}")
+    return _lines(data, _count_axis("Epoch", data), f"Test {report.metric_name}")
 
 
-def importances(results: Results, styles: Styles, sensor: str, architecture: str) -> Drawn:
+def importances(report: TaskReport, styles: Styles, sensor: str, architecture: str) -> Drawn:
     """The mean over the folds' searches. One in which no setting stands out counts as zero."""
-    searches = [results.study.trials_of(cell) for cell in results.entry(sensor, architecture).cells]
+    searches = [report.study.trials_of(cell) for cell in report.row(architecture, sensor).cells]
     searches = [trials for trials in searches if enough_for_importance(trials)]
     if not searches:
         return f"This needs a search with at least {FEWEST_FOR_IMPORTANCE} scored trials."

@@ -7,9 +7,8 @@ import numpy as np
 
 from study.analysis.spectra import defect_frequencies, envelope_spectrum, spectrum
 from study.core.recording import POOLED, Recording
+from study.core.split import HELD_OUT
 from study.report.charts.spec import (
-    DASHES,
-    GREY,
     INK,
     Spec,
     Styles,
@@ -20,31 +19,37 @@ from study.report.charts.spec import (
     rounded,
     text,
 )
-from study.report.results import Results
+from study.report.reports import TaskReport
 from study.store.folder import EXCERPTS, SPLITS
+from study.store.tasks import FINAL_TRAIN, TRAIN, TUNING, VALIDATION
 
 MOST_ROWS = 24
 MOST_RECORDINGS = 48
 POINTS = 600
 MOST_BARS = 20_000
-_PART_COLOURS = {"train": "#0077BB", "validation": "#EE7733", "held-out": INK}
-_CONDITION_COLOURS = ("#44AA99", "#AA4499", "#DDCC77")
-_FAULT_COLOURS = ("#0077BB", "#EE7733", "#AA4499")
+_PART_COLOURS = {TRAIN: "#0077BB", VALIDATION: "#EE7733", HELD_OUT: INK}
+_SUITE_COLOURS = ("#44AA99", "#AA4499", "#DDCC77")
+_FAULT_LINES = {
+    "inner": ("#0077BB", "solid"),
+    "outer": ("#EE7733", "dash"),
+    "ball": ("#AA4499", "dot"),
+    "cage": ("#117733", "dashdot"),
+}
 
 Curve = tuple[np.ndarray, np.ndarray]
 
 
-def _excerpts(results: Results, sensor: str) -> list[tuple[Recording, np.ndarray]]:
+def _excerpts(report: TaskReport, sensor: str) -> list[tuple[Recording, np.ndarray]]:
     """The stored excerpts that the sensor reads, healthy ones first."""
-    if not (results.study.path / EXCERPTS).exists():
+    if not (report.study.path / EXCERPTS).exists():
         return []
     excerpts = []
-    for index, signal in results.study.excerpts(results.manifest.tasks[0]).items():
-        recording = results.manifest.data.recordings[index]
+    for index, signal in report.study.excerpts(report.task).items():
+        recording = report.task.data.recordings[index]
         is_read = sensor in (POOLED, recording.sensor) or recording.sensor in sensor.split("+")
         if is_read and len(signal) > 2:
             excerpts.append((recording, signal.astype(float)))
-    excerpts.sort(key=lambda pair: (pair[0].sensor, pair[0].fault != "normal", pair[0].fault or ""))
+    excerpts.sort(key=lambda pair: (pair[0].sensor, pair[0].faults != (), pair[0].fault or ""))
     return excerpts[:MOST_ROWS]
 
 
@@ -56,10 +61,10 @@ def _peaks(curve: Curve, highest: float) -> Curve:
 
 
 def _stack(
-    results: Results, sensor: str, title: str, draw: Callable[[np.ndarray], Curve]
+    report: TaskReport, sensor: str, title: str, draw: Callable[[np.ndarray], Curve]
 ) -> Spec | None:
     """A row per class, each scaled to its own range."""
-    excerpts = _excerpts(results, sensor)
+    excerpts = _excerpts(report, sensor)
     data, names = [], []
     for row, (recording, signal) in enumerate(excerpts):
         x, y = draw(signal)
@@ -81,36 +86,40 @@ def _stack(
     )
 
 
-def waveforms(results: Results, styles: Styles, sensor: str) -> Spec | None:
-    step = 1000 / results.manifest.data.sample_rate
+def waveforms(report: TaskReport, styles: Styles, sensor: str) -> Spec | None:
+    step = 1000 / report.task.data.sample_rate
     return _stack(
-        results, sensor, "Time, ms", lambda s: (step * np.arange(len(s))[:POINTS], s[:POINTS])
+        report, sensor, "Time, ms", lambda s: (step * np.arange(len(s))[:POINTS], s[:POINTS])
     )
 
 
-def spectra(results: Results, styles: Styles, sensor: str) -> Spec | None:
-    rate = results.manifest.data.sample_rate
-    return _stack(results, sensor, "Frequency, Hz", lambda s: _peaks(spectrum(s, rate), rate))
+def spectra(report: TaskReport, styles: Styles, sensor: str) -> Spec | None:
+    rate = report.task.data.sample_rate
+    return _stack(report, sensor, "Frequency, Hz", lambda s: _peaks(spectrum(s, rate), rate))
 
 
-def envelopes(results: Results, styles: Styles, sensor: str) -> Spec | None:
-    rate = results.manifest.data.sample_rate
-    defects = [defect_frequencies(recording) for recording, _ in _excerpts(results, sensor)]
+def envelopes(report: TaskReport, styles: Styles, sensor: str) -> Spec | None:
+    rate = report.task.data.sample_rate
+    defects = [defect_frequencies(recording) for recording, _ in _excerpts(report, sensor)]
     highest = 2.3 * max((hz for row in defects for hz in row.values()), default=rate / 50)
     spec = _stack(
-        results, sensor, "Frequency, Hz", lambda s: _peaks(envelope_spectrum(s, rate), highest)
+        report, sensor, "Frequency, Hz", lambda s: _peaks(envelope_spectrum(s, rate), highest)
     )
     if spec and any(defects):
-        spec["data"] = _defect_marks(defects) + spec["data"]
+        # A cage's lines crowd the left edge, so they show only where the data has that fault.
+        has_cage = any("cage" in (one.faults or ()) for one in report.task.data.recordings)
+        faults = [fault for fault in _FAULT_LINES if has_cage or fault != "cage"]
+        spec["data"] = _defect_marks(defects, faults) + spec["data"]
         legend = {"orientation": "h", "y": 1, "yanchor": "bottom"}
         spec["layout"] |= {"showlegend": True, "legend": legend}
     return spec
 
 
-def _defect_marks(defects: list[dict[str, float]]) -> list[Spec]:
+def _defect_marks(defects: list[dict[str, float]], faults: list[str]) -> list[Spec]:
     """For each fault, a line across every row at its frequency and at the double of that."""
     marks = []
-    for fault, colour, dash in zip(("inner", "outer", "ball"), _FAULT_COLOURS, DASHES, strict=True):
+    for fault in faults:
+        colour, dash = _FAULT_LINES[fault]
         x: list[float] = []
         y: list[float] = []
         for row, frequencies in enumerate(defects):
@@ -124,24 +133,22 @@ def _defect_marks(defects: list[dict[str, float]]) -> list[Spec]:
 
 
 def _part_colour(part: str, index: int) -> str:
-    if part.startswith("load"):
-        return _CONDITION_COLOURS[index % len(_CONDITION_COLOURS)]
-    return _PART_COLOURS.get(part, GREY)
+    return _PART_COLOURS.get(part, _SUITE_COLOURS[index % len(_SUITE_COLOURS)])
 
 
-def split(results: Results, styles: Styles, sensor: str) -> Spec | None:
+def split(report: TaskReport, styles: Styles, sensor: str) -> Spec | None:
     """Where the parts of the sensor's first split lie in the recordings."""
-    first = next((overlap for overlap in results.manifest.audit if overlap.sensor == sensor), None)
-    if first is None or not (results.study.path / SPLITS).exists():
+    first = next((overlap for overlap in report.task.audit if overlap.sensor == sensor), None)
+    if first is None or not (report.study.path / SPLITS).exists():
         return None
-    spans = results.study.spans(results.manifest.tasks[0], sensor, first.fold, first.split)
+    spans = report.study.spans(report.task, sensor, first.fold, first.split)
     # These two lie on top of others. The audit's table counts them.
-    spans = {part: rows for part, rows in spans.items() if part not in ("tuning", "final train")}
+    spans = {part: rows for part, rows in spans.items() if part not in (TUNING, FINAL_TRAIN)}
     used = list(dict.fromkeys(int(index) for rows in spans.values() for index in rows[:, 0]))
     if not used:
         return None
     shown = used[:: math.ceil(len(used) / MOST_RECORDINGS)]
-    info = results.manifest.data
+    info = report.task.data
     data = []
     for index, (part, rows) in enumerate(spans.items()):
         rows = rows[np.isin(rows[:, 0], shown)]
@@ -150,7 +157,7 @@ def split(results: Results, styles: Styles, sensor: str) -> Spec | None:
             {
                 "type": "bar",
                 "orientation": "h",
-                "name": text(part),
+                "name": text(report.part_title(part)),
                 "y": [shown.index(recording) for recording in recordings],
                 "base": rounded(starts / info.sample_rate, 3),
                 "x": rounded((ends - starts) / info.sample_rate, 3),

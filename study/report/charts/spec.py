@@ -14,10 +14,11 @@ from typing import Any
 
 import numpy as np
 
-from study.analysis.entries import ADAPTED
+from study.analysis.intervals import Score
 from study.core.recording import Recording
+from study.report.formatting import amount
 from study.report.privacy import without_paths
-from study.report.words import amount
+from study.report.reports import TaskReport
 
 Spec = dict[str, Any]
 """A Plotly figure, or a part of one."""
@@ -49,20 +50,26 @@ class Style:
 Styles = dict[str, Style]
 
 
+def _style(index: int) -> Style:
+    symbol, glyphs = list(SYMBOLS.items())[index % len(SYMBOLS)]
+    return Style(COLOURS[index % len(COLOURS)], symbol, glyphs[0], DASHES[index % len(DASHES)])
+
+
 def styles_for(names: Iterable[str]) -> Styles:
-    """A style for each name, in their order. An adapted twin has its original's, hollow."""
-    names = list(names)
-    bases = list(dict.fromkeys(name.removesuffix(ADAPTED) for name in names))
-    found = {}
-    for name in names:
-        index = bases.index(name.removesuffix(ADAPTED))
-        symbol, glyphs = list(SYMBOLS.items())[index % len(SYMBOLS)]
-        colour = COLOURS[index % len(COLOURS)]
-        if name.endswith(ADAPTED):
-            found[name] = Style(colour, f"{symbol}-open", glyphs[1], "dashdot")
-        else:
-            found[name] = Style(colour, symbol, glyphs[0], DASHES[index % len(DASHES)])
-    return found
+    """A style for each name, in their order."""
+    return {name: _style(index) for index, name in enumerate(names)}
+
+
+def row_styles(reports: Sequence[TaskReport]) -> Styles:
+    """A style for each name of a row. An adapted row has its original's colour, and is hollow."""
+    rows = [row for report in reports for row in report.rows if not row.reference]
+    styles = styles_for(sorted({row.trained_as for row in rows}))
+    for index, (original, style) in enumerate(list(styles.items())):
+        adapted = sorted({row.name for row in rows if row.adapted_from == original})
+        for place, name in enumerate(adapted, index):
+            symbol, glyphs = list(SYMBOLS.items())[place % len(SYMBOLS)]
+            styles[name] = Style(style.colour, f"{symbol}-open", glyphs[1], "dashdot")
+    return styles
 
 
 def text(value: object) -> str:
@@ -158,12 +165,10 @@ def guide(name: str, x: Any, y: Any, **more: Any) -> Spec:
     return {**fixed, "name": text(name), "x": x, "y": y, "line": line, **more}
 
 
-def error_bars(rows: Sequence[dict[str, Any]], columns: Sequence[str], style: Style) -> Spec:
-    """Each row's interval on its column, in points."""
-    below, above = [], []
-    for row, column in zip(rows, columns, strict=True):
-        below.append(100 * abs(row[column] - row.get(f"{column}_low", np.nan)))
-        above.append(100 * abs(row.get(f"{column}_high", np.nan) - row[column]))
+def error_bars(scores: Sequence[Score], style: Style) -> Spec:
+    """Each score's interval, in points."""
+    below = [100 * abs(score.value - score.low) for score in scores]
+    above = [100 * abs(score.high - score.value) for score in scores]
     red, green, blue = bytes.fromhex(style.colour[1:])
     colour = f"rgba({red},{green},{blue},0.25)"
     return {

@@ -15,7 +15,7 @@ from study.report.charts.spec import (
     text,
 )
 from study.report.privacy import Anonymiser
-from study.report.results import Results
+from study.report.reports import TaskReport
 from study.store.folder import Study
 from study.store.records import Final, Run
 
@@ -57,14 +57,16 @@ def _empty_trace(name: str, styles: Styles) -> Spec:
     return trace
 
 
-def timeline(results: Results, styles: Styles) -> Drawn:
-    study = results.study
-    runs: list[Run] = [run for run in (*study.trials, *study.finals) if run.started]
+def timeline(report: TaskReport, styles: Styles) -> Drawn:
+    study = report.study
+    runs: list[Run] = [run for run in (*report.trials, *report.finals) if run.started]
     if not runs:
         return None
     runs.sort(key=lambda run: run.started)
     lanes = _lanes(study, runs)
-    ranked = {cell.key: cell.architecture for cell in study.manifest.cells if not cell.reference}
+    ranked = {
+        cell.key: row.trained_as for row in report.rows if not row.reference for cell in row.cells
+    }
     traces: dict[str, Spec] = {}
     failed: Spec = {"type": "scatter", "mode": "markers", "name": "failed", "x": [], "y": []}
     for run, start, end in _without_pauses(runs):
