@@ -63,4 +63,5 @@ def leaderboard(plan):
     assert outcome.problem() is None
     assert outcome.study.manifest.state == "complete"
     tables = [pd.read_csv(plan.folder / name) for name in ("leaderboard.csv", "references.csv")]
-    return pd.concat([table for table in tables if len(table)])
+    rows = pd.concat([table for table in tables if len(table)])
+    return rows[rows["architecture"] != "chance"]

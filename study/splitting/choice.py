@@ -26,7 +26,7 @@ def best_division(info: DataInfo, settings: Settings, what: str) -> Division:
         for window in _windows(info, settings):
             with suppress(UserError):
                 division = divide(info, settings.model_copy(update={"window": window}), protocol)
-                division = _within_count(division, info, settings)
+                division = _with_count_note(_within_count(division, info, settings), settings)
                 return _with_cuts_note(_with_window_note(division, info, settings), info)
     problems = unsuited(info, settings)
     raise UserError(problems[0] if len(problems) == 1 else problem_list(what, problems))
@@ -90,6 +90,15 @@ def _with_window_note(division: Division, info: DataInfo, asked: Settings) -> Di
         note = f"The window is {window} samples, which is {turns}."
     else:
         return division
+    return replace(division, notes=(*division.notes, note))
+
+
+def _with_count_note(division: Division, asked: Settings) -> Division:
+    wanted = division.settings.windows.train
+    used = max(size.windows for size in division.audit.sizes if size.part == TRAIN)
+    if "windows.train" not in asked.given or wanted is None or used <= wanted:
+        return division
+    note = f"Training has {used} windows, not {wanted}, because every recording gives at least one."
     return replace(division, notes=(*division.notes, note))
 
 

@@ -1,15 +1,22 @@
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from study.core import commands
+from study.sources.own.template import write_manifest
+
 """The manifest that `data check` writes for a folder, and the encoding of a manifest."""
 
 import csv
-from pathlib import Path
 
-import pytest
 from scipy.io import savemat
 
 from study.core.errors import UserError
 from study.sources.own.files import load_manifest
 from study.sources.own.manifest import COLUMNS, read_manifest
-from study.sources.own.template import labels_of, write_manifest
+from study.sources.own.template import labels_of
 from study.sources.request import Request
 from tests.data.records import noise
 
@@ -66,3 +73,15 @@ def test_labels_are_never_garbled(tmp_path, encoding, labels):
     for unicode in ("utf-8", "utf-16"):
         path.write_text(text, unicode)
         assert [row.recording.label for row in read_manifest(path).rows] == labels
+
+
+@pytest.mark.parametrize(
+    ("platform", "quoted"), [("win32", '"my rig.csv"'), ("linux", "'my rig.csv'")]
+)
+def test_the_next_command_is_quoted_for_the_systems_shell(tmp_path, monkeypatch, platform, quoted):
+    np.save(tmp_path / "inner.npy", np.sin(np.arange(3000)))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(commands, "sys", SimpleNamespace(platform=platform))
+    said = []
+    write_manifest(tmp_path, Path("my rig.csv"), said.append)
+    assert said[-1].endswith(f"python -m study.data check {quoted}")
