@@ -1,22 +1,18 @@
+"""The manifest that `data check` writes for a folder, and the encoding of a manifest."""
+
+import csv
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-
-from study.core import commands
-from study.sources.own.template import write_manifest
-
-"""The manifest that `data check` writes for a folder, and the encoding of a manifest."""
-
-import csv
-
 from scipy.io import savemat
 
+from study.core import commands
 from study.core.errors import UserError
 from study.sources.own.files import load_manifest
 from study.sources.own.manifest import COLUMNS, read_manifest
-from study.sources.own.template import labels_of
+from study.sources.own.template import labels_of, write_manifest
 from study.sources.request import Request
 from tests.data.records import noise
 
