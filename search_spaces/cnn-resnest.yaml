@@ -1,5 +1,6 @@
 description: A small residual network, with split attention as an option
 shortest_window: {samples: 98, factor: 2, setting: kernel}
+recipe: published
 space:
   learning_rate: {default: 0.003, low: 0.0003, high: 0.02, log: true}
   weight_decay: {default: 0.0001, low: 0.000001, high: 0.1, log: true}

@@ -1,5 +1,6 @@
 description: Random forest on five statistics and envelope-spectrum peaks (Vieira et al.)
 needs: [rpm, geometry]
+recipe: features
 space:
   trees: {default: 100, low: 50, high: 200, log: true, integer: true}
   depth: {default: 20, low: 6, high: 30, integer: true}

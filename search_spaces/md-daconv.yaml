@@ -1,5 +1,6 @@
 description: Blocks with dilated branches in four directions
 shortest_window: {factor: 16, setting: stem}
+recipe: published
 space:
   learning_rate: {default: 0.005, low: 0.0003, high: 0.02, log: true}
   weight_decay: {default: 0.0001, low: 0.000001, high: 0.1, log: true}

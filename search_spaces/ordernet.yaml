@@ -2,6 +2,7 @@ description: Defect evidence in shaft orders on a physical prior, with a spectra
 needs: [rpm, geometry]
 designed_on:
   cwru: The figures of ordernet are development scores, since it was designed on part of CWRU.
+recipe: features
 space:
   learning_rate: {default: 0.003, low: 0.001, high: 0.01, log: true}
   weight_decay: 0.01

@@ -1,5 +1,6 @@
 description: ResNet-18 with one-dimensional kernels
 shortest_window: {factor: 16, setting: stem}
+recipe: network
 space:
   learning_rate: {default: 0.001, low: 0.0001, high: 0.01, log: true}
   weight_decay: {default: 0.0001, low: 0.000001, high: 0.1, log: true}

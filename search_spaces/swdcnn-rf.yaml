@@ -1,5 +1,7 @@
 description: A random forest on SWDCNN's encoder and the shaft speed
 shortest_window: {samples: 64}
+recipe: published
+forest_settings: [trees, depth]
 space:
   learning_rate: {default: 0.003, low: 0.0003, high: 0.02, log: true}
   weight_decay: {default: 0.0001, low: 0.000001, high: 0.1, log: true}

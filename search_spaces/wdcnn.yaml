@@ -1,5 +1,6 @@
 description: A wide first kernel, then four narrow convolutions
 shortest_window: {samples: 1024}
+recipe: published
 space:
   learning_rate: {default: 0.003, low: 0.0003, high: 0.02, log: true}
   weight_decay: {default: 0.0001, low: 0.000001, high: 0.1, log: true}

@@ -164,7 +164,7 @@ def _conclude(study: Writer, schedule: Schedule) -> None:
     ]
     complete = all(
         len(study.trials_of(cell)) >= cell.trials
-        and (study.best(cell) is None or len(study.finals_of(cell)) >= cell.finals)
+        and all(len(study.finals_of_trial(t)) >= cell.finals for t in study.finalists(cell))
         for cell in cells
     )
     study.update(cells=tuple(cells), state="complete" if complete else "partial")

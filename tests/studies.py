@@ -40,7 +40,7 @@ def write_manifest(folder, rows, name="manifest.csv"):
 def small_plan(out, **changes):
     """`None` as a setting leaves it to its default, and as `out` asks for the default folder."""
     given = {key: value for key, value in (TINY | changes).items() if value is not None}
-    return make_plan(resolve(None, given), out)
+    return make_plan(resolve("plain", given), out)
 
 
 def manifest_plan(folder, rows, **changes):

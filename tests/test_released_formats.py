@@ -18,6 +18,7 @@ from study.settings.files import resolve
 from study.signals.resample import resample
 from study.store.files import digest
 from study.store.folder import Study
+from study.store.records import Trial
 from tests.deploy.studies import call
 from tests.studies import leaderboard, train
 from tests.tiny import ROOT
@@ -32,7 +33,12 @@ def contents(folder):
 
 @pytest.fixture
 def copy(tmp_path):
-    return shutil.copytree(RELEASED, tmp_path / "copy")
+    """With the upgrade step: the preset that was the default then is called `plain` now."""
+    folder = shutil.copytree(RELEASED, tmp_path / "copy")
+    for config in folder.glob("*.yaml"):
+        if "extends" not in config.read_text():
+            config.write_text(f"extends: plain\n{config.read_text()}")
+    return folder
 
 
 @pytest.mark.parametrize("name", ["time", "loads", "bearings"])
@@ -113,7 +119,10 @@ def test_only_fan_end_cells_that_read_the_geometry_start_afresh(copy):
     folder = copy / "time"
     then = pd.read_csv(folder / "leaderboard.csv").set_index(["architecture", "sensor"])
     study, added = train(same_command(copy, "time", folder))
-    assert slots(added) == {"envelope-rf/FE", "ordernet/FE"}
+    trials = [result for result in added if isinstance(result, Trial)]
+    assert slots(trials) == {"envelope-rf/FE", "ordernet/FE"}
+    defaults = {study.default(cell).trial for cell in study.manifest.cells}
+    assert all(one.trial in defaults for one in added if slots([one]).isdisjoint(slots(trials)))
     assert {len(study.trials_of(cell)) for cell in study.manifest.cells} == {2}
     assert train(same_command(copy, "time", folder))[1] == []
     now = leaderboard(same_command(copy, "time", folder)).set_index(["architecture", "sensor"])
@@ -121,7 +130,7 @@ def test_only_fan_end_cells_that_read_the_geometry_start_afresh(copy):
     assert now["overall"][kept].tolist() == pytest.approx(then["overall"][kept].tolist())
 
     _, added = train(same_command(copy, "time", folder, architectures="wdcnn", finals=3))
-    assert [final.repeat for final in added] == [2, 2]
+    assert {final.repeat for final in added} == {2}
     assert "wdcnn+adabn" in set(leaderboard(same_command(copy, "time", folder))["architecture"])
 
 

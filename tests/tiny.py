@@ -21,6 +21,10 @@ ROOT = Path(__file__).parents[1]
 TINY = {
     "architectures": "swdcnn",
     "protocol": "time",
+    "search_recipe": False,
+    "tune_for": "held-out",
+    "search_share": 1,
+    "other_noise": [],
     "references": False,
     "trials": 3,
     "finals": 2,
@@ -31,7 +35,18 @@ TINY = {
     "windows": {"train": 96, "validation": 24, "test": 24},
 }
 SMALL_SIMULATED = (
-    *("--data", "simulated", "--sensors", "DE", "--epochs", "2", "--set", "references=false"),
+    *(
+        "--config",
+        "plain",
+        "--data",
+        "simulated",
+        "--sensors",
+        "DE",
+        "--epochs",
+        "2",
+        "--set",
+        "references=false",
+    ),
     *("--set", "windows={train: 128, validation: 40, test: 40}", "--set", "conditions=0"),
 )
 
@@ -65,7 +80,7 @@ def tiny_plan(arrays=None, out=None, **changes):
     def load_arrays(_, request):
         return from_arrays(**(arrays or tones()), request=request)
 
-    return make_plan(resolve(None, given), out, load_arrays)
+    return make_plan(resolve("plain", given), out, load_arrays)
 
 
 def samples_of(plan):

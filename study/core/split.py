@@ -1,6 +1,7 @@
 """What a model is trained on and scored on."""
 
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from study.core.record import Record
 from study.core.windows import Windows
@@ -8,7 +9,24 @@ from study.core.windows import Windows
 HELD_OUT = "held-out"
 CONDITIONS = "load"
 NOISE = "noise"
+OTHER_NOISE = "other-noise"
 """The groups of suites that come with the product. The setting `rank_by` chooses among groups."""
+
+
+NoiseKind = Literal["white", "impulsive", "hum"]
+
+
+class Distortion(NamedTuple):
+    """What is done to windows before they are scored. It is the same for every model."""
+
+    snr: tuple[float, ...] = ()
+    """Noise is added at this signal-to-noise ratio in dB. Several ratios take turns."""
+    noise: NoiseKind = "white"
+    shift: bool = False
+    """Whether another speed and transfer path are simulated first."""
+
+
+CLEAN = Distortion()
 
 
 class Group(Record):
@@ -33,7 +51,22 @@ class Suite(Record):
     trained_on: str | None = None
     """Where each fold trains on one condition, that condition."""
     snr: float | None = None
-    """The signal-to-noise ratio in dB of the white noise that is added to its windows."""
+    """The signal-to-noise ratio in dB of the noise that is added to its windows."""
+    noise: NoiseKind = "white"
+
+    @property
+    def distortion(self) -> Distortion:
+        return CLEAN if self.snr is None else Distortion((self.snr,), self.noise)
+
+
+@dataclass(frozen=True)
+class ValidationSuite:
+    """What stands in for one group of test suites during the search. It holds no test data."""
+
+    group: str
+    windows: Windows
+    distortion: Distortion
+    description: str
 
 
 Suites = tuple[tuple[Suite, Windows], ...]
@@ -49,6 +82,8 @@ class Split:
     name: str = ""
     noise: tuple[Suite, ...] = ()
     """Suites that add noise to the windows of the headline tests."""
+    validation_suites: tuple[ValidationSuite, ...] = ()
+    """Made from `validation` once a protocol has given the split. Their mean is the objective."""
 
     @property
     def suites(self) -> Suites:

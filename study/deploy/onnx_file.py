@@ -23,8 +23,8 @@ from study.models.own import Estimator
 from study.store.files import write_atomically
 from study.store.folder import Study
 from study.store.manifest import Cell
+from study.training.distortions import centred
 from study.training.restore import best_model
-from study.training.signals import centred
 
 FORMAT = 1
 """Of the exported file: its inputs, outputs and metadata."""

@@ -15,8 +15,8 @@ from study.signals.readers import open_signals, open_windows
 from study.signals.resample import resampled_blocks, resampled_length
 from study.sources.files import SourceSignal, read_from
 from study.store.folder import Study
+from study.training.distortions import centred
 from study.training.restore import best_model
-from study.training.signals import centred
 
 BATCH = 64
 

@@ -75,6 +75,7 @@ def _settings(manifest: Manifest, task: StoredTask, cell: Cell, files: Files) ->
         key: task.settings[key] for key in task.settings.keys() & Settings.model_fields.keys()
     }
     fields |= {"data": task.location, "sensors": [cell.sensor]}
+    fields["rank_by"] = task.settings.get("tuned_on", manifest.rank_by)
     fields["compiled"] = manifest.requested.get("compiled", True)
     settings = with_data(Settings(**manifest.recipe, **fields), files.data)
     if settings.data.startswith(IN_MEMORY):

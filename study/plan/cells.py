@@ -6,15 +6,18 @@ from dataclasses import replace
 from study.core.errors import UserError
 from study.core.method import PLAIN, Method, find_method
 from study.core.split import Fold
+from study.core.task import Task
 from study.plan.suitability import usable_contestants
 from study.plan.tasks import TaskPlan
 from study.search.cell import CellPlan
+from study.search.configurations import budget_for, check_conditions
 from study.search.contestants import Contestant
 from study.search.spaces import defaults, parse_space
 from study.settings.sections import Settings
 from study.store.files import digest
 from study.store.manifest import Cell
 from study.store.tasks import StoredTask
+from study.training.recipe import Optimisation
 
 
 def chosen_methods(settings: Settings) -> list[Method]:
@@ -37,7 +40,8 @@ def planned_cells(
     usable, notes = usable_contestants(listed, stored.data, settings.skip_unfit, settings.window)
     adapting = tuple(method for method in methods if not method.trains)
     cells = []
-    for contestant in usable:
+    shapes = {stored.shape(fold.sensor) for fold in task.division.folds}
+    for contestant in (_rehearsed(contestant, shapes) for contestant in usable):
         # A model that takes no gradient step is the same under every method.
         training = [m for m in methods if m.trains] if contestant.descends else [PLAIN]
         for method in training:
@@ -50,6 +54,20 @@ def planned_cells(
     return cells, notes
 
 
+def _rehearsed(contestant: Contestant, shapes: set[Task]) -> Contestant:
+    """Try a user's model on each shape of input. Only these make the driver import torch."""
+    if contestant.architecture.source is None:
+        return contestant
+    from study.training.models import rehearse
+
+    values = defaults(contestant.space)
+    models = [rehearse(contestant.architecture, shape, values) for shape in shapes]
+    if list(models[0].parameters()):
+        return contestant
+    space = {key: d for key, d in contestant.space.items() if key not in Optimisation.model_fields}
+    return replace(contestant, space=space, is_estimator=True)
+
+
 def _with_space_of(method: Method, contestant: Contestant) -> Contestant:
     space = parse_space(method.space, f"The space of the method {method.name}")
     if both := space.keys() & contestant.space.keys():
@@ -57,6 +75,7 @@ def _with_space_of(method: Method, contestant: Contestant) -> Contestant:
             f"Both {contestant.name} and the method {method.name} have a setting {min(both)}. "
             "Rename one."
         )
+    check_conditions(contestant.space | space, f"The space of the method {method.name}")
     return replace(contestant, space=contestant.space | space)
 
 
@@ -68,7 +87,6 @@ def _cell(
     adapted: Sequence[Method],
     fold: Fold,
 ) -> Cell:
-    searched = any(dimension.searched for dimension in contestant.space.values())
     fingerprint = contestant.fingerprint()
     if method != PLAIN:
         fingerprint = digest([fingerprint, method.version])
@@ -83,21 +101,12 @@ def _cell(
         fingerprint=fingerprint,
         space=contestant.dumped_space(),
         method_settings=tuple(method.space),
-        trials=settings.trials if searched else 1,
+        trials=budget_for(contestant.space, settings.trials),
         finals=settings.finals * len(fold.finals),
+        default_finals=True,
         splits=len(fold.finals),
         adapted={one.name: one.version for one in adapted},
         reference=contestant.reference,
         source=contestant.architecture.checksum,
         caveat=contestant.caveat,
     )
-
-
-def try_own_code(cells: Sequence[CellPlan]) -> None:
-    """Rehearse each user's model on each task. Only these make the driver import torch."""
-    own = {(c.contestant.name, c.task): c for c in cells if c.contestant.architecture.source}
-    for cell in own.values():
-        from study.training.models import rehearse
-
-        values = cell.cell.model_values(defaults(cell.contestant.space))
-        rehearse(cell.contestant.architecture, cell.task, values)

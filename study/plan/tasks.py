@@ -15,8 +15,9 @@ from study.sources.request import Request
 from study.splitting.choice import best_division, unsuited
 from study.splitting.division import Division, divide
 from study.splitting.protocol import find_protocol
+from study.splitting.validation import ranked_groups
 from study.store.identity import signal_key
-from study.store.tasks import TRAIN, StoredTask
+from study.store.tasks import TRAIN, Counterpart, StoredTask
 
 Load = Callable[[str, Request], Dataset]
 """From the `data` setting and a request to the data set."""
@@ -38,6 +39,8 @@ class TaskPlan:
         applying = TaskSettings.model_fields.keys() - division.protocol.unused
         settings = self.settings.model_dump(mode="json", include=applying)
         settings["sample_rate"] = info.sample_rate
+        # The objective follows the ranking, so its groups decide what a trial scores.
+        settings["tuned_on"] = ranked_groups(division.folds[0], self.settings) or None
         settings["protocol_checksum"] = division.protocol.plugin.checksum
         return StoredTask(
             name=self.name,
@@ -52,6 +55,17 @@ class TaskPlan:
             groups=division.groups,
             audit=division.audit.overlaps,
             sizes=division.audit.sizes,
+            validation=tuple(
+                Counterpart(
+                    sensor=fold.sensor,
+                    fold=fold.name,
+                    group=suite.group,
+                    description=suite.description,
+                    windows=len(suite.windows),
+                )
+                for fold in division.folds
+                for suite in fold.search[0].validation_suites
+            ),
             notes=division.notes,
         )
 

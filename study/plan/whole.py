@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from study.core.errors import UserError, suggestion
-from study.core.split import CONDITIONS, HELD_OUT, NOISE
-from study.plan.cells import chosen_methods, planned_cells, try_own_code
+from study.core.split import CONDITIONS, HELD_OUT, NOISE, OTHER_NOISE
+from study.plan.cells import chosen_methods, planned_cells
 from study.plan.continuation import continuing, default_folder
 from study.plan.tasks import Load, TaskPlan, planned_tasks
 from study.search.cell import CellPlan
@@ -83,13 +83,12 @@ def make_plan(
         versions=_versions(),
     )
     _check_focus(manifest_for(folder, manifest))
-    try_own_code(cells)
     return Plan(settings, tuple(tasks), tuple(cells), manifest, folder)
 
 
 def _check_ranking(settings: Settings, tasks: Sequence[TaskPlan]) -> None:
     own = (group.name for task in tasks for group in task.division.groups)
-    known = {HELD_OUT, CONDITIONS, NOISE, *own}
+    known = {HELD_OUT, CONDITIONS, NOISE, OTHER_NOISE, *own}
     for word in settings.rank_by:
         if word not in known:
             raise UserError(

@@ -6,6 +6,8 @@ window: 1024
 windows: {train: null, validation: null, test: null}
 fractions: [0.56, 0.14, 0.3]  # with refit, the finals train and test on 7:3
 refit: true
+search_recipe: false
+tune_for: held-out
 shift: false
 schedule: constant
 epochs: 100

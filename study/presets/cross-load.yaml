@@ -1,4 +1,4 @@
-extends: quick
+extends: plain
 description: Train on one of loads 1-3 and test on the others, with and without AdaBN
 architectures: [wdcnn, envelope-rf, ordernet]
 sensors: [DE]

@@ -2,6 +2,7 @@ extends: quick
 description: The same study, smaller, on simulated signals; needs no download
 data: simulated
 trials: 3
-finals: 3
-epochs: 6
+finals: 2
+epochs: 8
+search_share: 0.5
 windows: {train: 640, validation: 160, test: 320}

@@ -5,4 +5,5 @@ skip_unfit: true
 trials: 40
 finals: 5
 epochs: 30
+other_noise: [impulsive, hum]
 windows: {train: 2560, validation: 640, test: 640}

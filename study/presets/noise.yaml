@@ -1,4 +1,4 @@
-extends: quick
+extends: plain
 description: Train clean on loads 1-3 and test under white noise, with and without AdaBN
 architectures: [wdcnn, envelope-rf, ordernet]
 sensors: [DE]

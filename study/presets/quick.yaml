@@ -1,30 +1,41 @@
-description: Every architecture on each sensor, with narrow block networks; minutes on a CPU
+description: Every architecture on each sensor, narrow, with its recipe searched; minutes on a CPU
 architectures: [serconv, resconv, osaconv, csaconv, md-daconv, wdcnn, cnn-resnest, swdcnn,
                 swdcnn-rf, envelope-rf, ordernet]
 skip_unfit: true
 trials: 5
-finals: 5
-epochs: 8
+finals: 3
+epochs: 20
+search_share: 0.3
+other_noise: [impulsive, hum]
 spaces:
   serconv, resconv, osaconv, csaconv, md-daconv:
     layout: 1d
     width: 0.125
-    stem: 8
+    stem: 16
     norm_shift: 1.0
-    learning_rate: {low: 0.001}
-    dropout: {high: 0.3}
+    kernel: {start: [128, 64, 128]}
+    learning_rate: {low: 0.001, start: [0.01, 0.01, 0.006]}
+    weight_decay: {start: 0.05}
+    dropout: {high: 0.3, start: [0.1, 0.3, 0.1]}
   wdcnn:
     width: [0.5, 1.0]
-    learning_rate: {default: 0.005, low: 0.001}
+    kernel: {start: [128, 64, 128]}
+    learning_rate: {low: 0.001, start: [0.01, 0.005, 0.01]}
+    weight_decay: {start: 0.05}
   swdcnn, swdcnn-rf:
-    learning_rate: {default: 0.008, low: 0.002}
+    kernel: {start: [128, 64, 128]}
+    learning_rate: {low: 0.002, start: 0.008}
+    weight_decay: {start: 0.05}
+  swdcnn-rf:
+    trees: {high: 100, start: 60}
   cnn-resnest:
     width: 0.25
-    blocks: {high: 2}
-    norm: true
-    kernel: {default: 9}
-    dropout: {default: 0.1, high: 0.3}
-    learning_rate: {default: 0.008, low: 0.002}
+    blocks: {high: 2, start: 1}
+    norm: {start: true}
+    kernel: {start: 17}
+    dropout: {start: 0.1}
+    learning_rate: {low: 0.002, start: 0.008}
+    weight_decay: {start: 0.05}
   resnet18:
     width: 0.125
     stem: 8

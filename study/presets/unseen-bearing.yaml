@@ -1,4 +1,4 @@
-extends: quick
+extends: plain
 description: Three yes/no labels on bearings that training and tuning never saw
 protocol: bearing
 labels: flags

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from study.core.method import Method
+from study.core.rungs import rung_epochs
 from study.core.split import Fold
 from study.core.task import Task
 from study.search.contestants import Contestant
-from study.search.pruning import Rungs, rung_epochs
+from study.search.pruning import Rungs
 from study.search.sampler import Sampler
 from study.settings.sections import Settings
 from study.store.files import derive_seed
@@ -29,6 +30,13 @@ class CellPlan:
     """Those of its task."""
     method: Method
     adapted: tuple[Method, ...]
+
+
+class OpenFinal(NamedTuple):
+    trial: Trial
+    split: int
+    repeat: int
+    is_best: bool
 
 
 @dataclass(eq=False)
@@ -72,18 +80,19 @@ class CellWork:
         self.to_repeat = [trial for trial in stored if trial.error is not None]
         self.history = [trial for trial in stored if trial.error is None]
         self.budget = max(self.cell.trials, len(stored))
-        self.rung_epochs = rung_epochs(self.settings.epochs) if self.settings.prune else ()
+        self.rung_epochs = rung_epochs(self.settings.trial_epochs) if self.settings.prune else ()
         self.rungs = Rungs(self.rung_epochs, self.history)
         space = self.plan.contestant.space
         self._sampler = Sampler(self.cell, space, self.settings.sampler, self.settings.seed)
+        for trial in stored:
+            self._sampler.note(trial.settings)
         taken = {trial.number for trial in stored}
         self._numbers = (number for number in count() if number not in taken)
         self.started = len(self.history)
         self._seconds = sum(trial.seconds for trial in self.history)
         self.longest_seconds = max((trial.seconds for trial in self.history), default=0.0)
         """The longest trial that ended without an error."""
-        self._finals: list[tuple[int, int]] | None = None
-        self._best: Trial | None = None
+        self._finals: list[OpenFinal] | None = None
 
     @property
     def open_trials(self) -> int:
@@ -94,20 +103,21 @@ class CellWork:
         return len(self.history) < max(self.budget, self.started)
 
     @property
-    def open_finals(self) -> list[tuple[int, int]]:
-        """The (split, repeat) pairs that can start now."""
+    def open_finals(self) -> list[OpenFinal]:
+        """The finals that can start now: the best trial's first, then the default's."""
         if self.searching:
             return []
         if self._finals is None:
-            self._best = self.study.best(self.cell)
-            stored = self.study.finals_of(self.cell)
-            done = {(final.split, final.repeat) for final in stored if self._is_done(final)}
-            self._finals = [
-                (index, repeat)
-                for repeat in range(self.settings.finals if self._best else 0)
-                for index, split in enumerate(self.plan.fold.finals)
-                if (split.name, repeat) not in done
-            ]
+            self._finals = []
+            for place, trial in enumerate(self.study.finalists(self.cell)):
+                stored = self.study.finals_of_trial(trial)
+                done = {(final.split, final.repeat) for final in stored if self._is_done(final)}
+                self._finals += [
+                    OpenFinal(trial, index, repeat, is_best=place == 0)
+                    for repeat in range(self.settings.finals)
+                    for index, split in enumerate(self.plan.fold.finals)
+                    if (split.name, repeat) not in done
+                ]
         return self._finals
 
     def _is_done(self, final: Final) -> bool:
@@ -133,8 +143,9 @@ class CellWork:
     @property
     def finals_seconds(self) -> float:
         """A cautious estimate for the finals that have not started."""
-        left = self.cell.finals if self.searching else len(self.open_finals)
-        return left * self.longest_seconds / len(self.plan.fold.search)
+        left = self.cell.most_finals if self.searching else len(self.open_finals)
+        longer = self.settings.epochs / self.settings.trial_epochs
+        return left * longer * self.longest_seconds / len(self.plan.fold.search)
 
     @property
     def seconds_left(self) -> float:
@@ -161,27 +172,28 @@ class CellWork:
         )
         # The default configuration always runs to its end: it is what tuning is compared with.
         rungs = self.rung_epochs if number > 0 else ()
-        return self._job(record, splits=self.plan.fold.search, rungs=rungs)
+        forests = self._sampler.forest_alternatives(number, self.plan.contestant.forest_settings)
+        splits = self.plan.fold.search
+        return self._job(record, splits=splits, rungs=rungs, forest_alternatives=forests)
 
     def next_final(self) -> Job:
-        index, repeat = self.open_finals.pop(0)
+        trial, index, repeat, is_best = self.open_finals.pop(0)
         split = self.plan.fold.finals[index]
-        assert self._best is not None
         record = Final(
             cell=self.cell.key,
-            trial=self._best.trial,
+            trial=trial.trial,
             split=split.name,
             repeat=repeat,
             status="failed",
-            settings=self._best.settings,
+            settings=trial.settings,
             seed=derive_seed(self.settings.seed, "final", split.name, repeat),
             adapted=self.cell.adapted,
             device_kind=self.study.manifest.device_kind or "cpu",
         )
-        first_split = index == 0
-        keep_features = first_split and repeat == 0
+        keep_weights = is_best and index == 0
+        keep_features = keep_weights and repeat == 0
         return self._job(
-            record, splits=(split,), keep_weights=first_split, keep_features=keep_features
+            record, splits=(split,), keep_weights=keep_weights, keep_features=keep_features
         )
 
     def _job(self, record: Trial | Final, **details: Any) -> Job:

@@ -6,17 +6,21 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from pydantic import ValidationError
+
 from study.core.errors import UserError, suggestion
 from study.core.plugins import read_source
 from study.models import registry
 from study.models.imports import imported_by
+from study.search.configurations import can_apply, check_conditions
 from study.search.spaces import Space, parse_space
 from study.search.window_limits import ShortestWindow
 from study.settings.sections import Settings
 from study.settings.yaml_text import read_yaml
 from study.store.files import digest
 from study.training import behaviour
-from study.training.spec import OPTIMISER_SPACE, Architecture
+from study.training.recipe import RECIPE_SETTINGS, TrialRecipe, recipe_of
+from study.training.spec import Architecture
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,10 @@ class Contestant:
     """For each data source that the model was designed on, the caveat on its scores there."""
     caveat: str | None = None
     """The sentence of `designed_on` that applies to the study's data."""
+    is_estimator: bool = False
+    """Whether a user's model, once it has been built, turns out to have no parameters."""
+    forest_settings: tuple[str, ...] = ()
+    """The settings that change only the forest, so that one encoder can serve several values."""
     shortest_window: ShortestWindow = field(default_factory=ShortestWindow)
 
     @property
@@ -41,8 +49,10 @@ class Contestant:
 
     @property
     def descends(self) -> bool:
-        """Whether it may take gradient steps. A user's file is taken to, until it is built."""
-        return "learning_rate" in self.space or self.architecture.source is not None
+        """Whether it takes gradient steps."""
+        if self.architecture.source is None:
+            return "learning_rate" in self.space
+        return not self.is_estimator
 
     def dumped_space(self) -> dict[str, dict]:
         return {key: d.model_dump(exclude_defaults=True) for key, d in self.space.items()}
@@ -57,11 +67,20 @@ class Contestant:
         return digest([self.dumped_space(), model])
 
 
-def built_in(name: str) -> Contestant:
-    fields = read_yaml(Path(str(files("search_spaces") / f"{name}.yaml")))
+def _packaged(name: str) -> dict[str, Any]:
+    return read_yaml(Path(str(files("search_spaces") / f"{name}.yaml")))
+
+
+def built_in(name: str, settings: Settings | None = None) -> Contestant:
+    """With `settings` that search the recipe, the space includes the recipe that its file names."""
+    fields = _packaged(name)
+    space = parse_space(fields.get("space") or {}, f"The space of {name}")
+    if settings is not None and "recipe" in fields:
+        space = _with_recipe(space, fields["recipe"], settings)
     return Contestant(
         Architecture(name),
-        parse_space(fields.get("space") or {}, f"The space of {name}"),
+        space,
+        forest_settings=tuple(fields.get("forest_settings", ())),
         description=fields.get("description", ""),
         needs=tuple(fields.get("needs", ())),
         reference=fields.get("reference", False),
@@ -70,7 +89,30 @@ def built_in(name: str) -> Contestant:
     )
 
 
-def _own(path: Path) -> Contestant:
+def _recipe_space(name: str) -> Space:
+    fields = _packaged(f"recipes/{name}")
+    base = _recipe_space(fields["extends"]) if "extends" in fields else None
+    return parse_space(fields["space"], f"The recipe {name}", base)
+
+
+def _with_recipe(space: Space, name: str, settings: Settings) -> Space:
+    """The space with a recipe's settings, except those that it has or that the study fixes."""
+    if not settings.search_recipe:
+        return space
+    shared = _recipe_space(name)
+    for key in shared.keys() & settings.model_fields_set:
+        del shared[key]
+    if settings.augment_noise:
+        shared.pop("augment_white", None)
+    if "optimiser" in space:
+        shared = {key: dimension for key, dimension in shared.items() if not dimension.when}
+    elif "optimiser" in shared and "learning_rate" in space:
+        adamw_only = {"when": {"optimiser": ["adamw"]}}
+        space = space | {"learning_rate": space["learning_rate"].model_copy(update=adamw_only)}
+    return space | {key: dimension for key, dimension in shared.items() if key not in space}
+
+
+def _own(path: Path, settings: Settings) -> Contestant:
     from study.models.own import declared
 
     if _built_in_name(path.stem) in registry.names():
@@ -85,25 +127,26 @@ def _own(path: Path) -> Contestant:
             raise UserError(f"Both {path} and {beside.name} give a search space. Keep one.")
         fields = read_yaml(beside)
         space = fields.get("space", fields)
-    return Contestant(architecture, parse_space(space, f"The space of {path.name}"), needs=needs)
+    own = parse_space(space, f"The space of {path.name}")
+    return Contestant(architecture, _with_recipe(own, "network", settings), needs=needs)
 
 
 def _built_in_name(word: str) -> str:
     return word.strip().lower().replace("_", "-")
 
 
-def _contestant(word: str) -> Contestant:
+def _contestant(word: str, settings: Settings) -> Contestant:
     if word.endswith(".py"):
-        return _own(Path(word))
+        return _own(Path(word), settings)
     if _built_in_name(word) not in registry.names():
         raise UserError(f"Unknown architecture '{word}'. {suggestion(word, registry.names())}")
-    return built_in(_built_in_name(word))
+    return built_in(_built_in_name(word), settings)
 
 
 def contestants_of(settings: Settings) -> list[Contestant]:
     """The study's architectures and probes, with the config's changes to their spaces."""
     found: dict[str, Contestant] = {}
-    for contestant in map(_contestant, settings.architectures):
+    for contestant in (_contestant(word, settings) for word in settings.architectures):
         if found.setdefault(contestant.name, contestant) != contestant:
             raise UserError(f"Two model files are named {contestant.name}.py. Rename one.")
     if settings.references:
@@ -113,28 +156,47 @@ def contestants_of(settings: Settings) -> list[Contestant]:
     for layer in settings.spaces:
         for group, changes in layer.items():
             for name in _members(group, list(found)):
-                found[name] = _with_changes(found[name], changes)
+                found[name] = _with_changes(found[name], changes, settings)
     for contestant in found.values():
-        _check_optimiser(contestant)
+        check_conditions(contestant.space, f"The space of {contestant.name}")
+        _check_recipe(contestant)
     return list(found.values())
 
 
-def _with_changes(contestant: Contestant, changes: Mapping[str, Any]) -> Contestant:
-    # The optimiser's settings can be given for any model, whatever its own space lists.
-    base = parse_space(OPTIMISER_SPACE, "") | contestant.space
-    space = parse_space(changes, f"spaces.{contestant.name}", base)
-    wanted = {*contestant.space, *changes}
-    return replace(contestant, space={key: space[key] for key in space if key in wanted})
+def _with_changes(
+    contestant: Contestant, changes: Mapping[str, Any], settings: Settings
+) -> Contestant:
+    # The recipe's settings can be given for any model, whatever its own space lists.
+    where = f"spaces.{contestant.name}"
+    base = parse_space(recipe_of(settings, {}).model_dump(), "") | contestant.space
+    changed = parse_space(changes, where, base)
+    space = {key: changed[key] for key in (*contestant.space, *changes) if key in changed}
+    check_conditions(space, where)
+    for key in changes.keys() & space.keys():
+        if not can_apply(space, key):
+            conditions = (space[key].when or {}).items()
+            needed = " and ".join(
+                f"{other} is {' or '.join(map(str, v))}" for other, v in conditions
+            )
+            raise UserError(
+                f"{where}: {key} applies only when {needed}, which this space rules out. "
+                "--dry-run shows the settings that do apply."
+            )
+    return replace(contestant, space=space)
 
 
-def _check_optimiser(contestant: Contestant) -> None:
-    for key in contestant.space.keys() & OPTIMISER_SPACE.keys():
+def _check_recipe(contestant: Contestant) -> None:
+    for key in contestant.space.keys() & set(RECIPE_SETTINGS):
         dimension = contestant.space[key]
-        for value in (dimension.default, dimension.low or 0, *(dimension.choices or ())):
-            if not isinstance(value, int | float) or value < 0:
+        ends = () if dimension.low is None else (dimension.low, dimension.high)
+        for value in (dimension.default, *ends, *(dimension.choices or ())):
+            try:
+                TrialRecipe.model_validate({key: value})
+            except ValidationError as error:
+                reason = error.errors()[0]["msg"].replace("Input should", "It must")
                 raise UserError(
-                    f"The {key} of {contestant.name} must be a number from 0, not {value!r}."
-                )
+                    f"The {key} of {contestant.name} cannot be {value!r}. {reason}."
+                ) from None
 
 
 def _members(group: str, present: Sequence[str]) -> list[str]:

@@ -4,19 +4,11 @@ import math
 from bisect import insort
 from collections.abc import Iterable
 
+from study.core.rungs import REDUCTION
 from study.store.records import Trial
-
-REDUCTION = 3
-"""About one trial in this many passes each rung."""
 
 RIVALS = 2
 """No trial is pruned at a rung before this many others have reached it."""
-
-
-def rung_epochs(epochs: int) -> tuple[int, ...]:
-    """A ninth and a third of the way, but not after one epoch, whose score says little."""
-    rungs = (epochs // REDUCTION**power for power in (2, 1))
-    return tuple(epoch for epoch in rungs if epoch >= 2)
 
 
 class Rungs:

@@ -165,7 +165,11 @@ class Schedule:
         return True
 
     def _close(self, job: Job, status: str, progress: Progress) -> None:
-        record = job.record.model_copy(update=progress.fields | {"status": status})
+        # A trial may report other forest settings than it was given, if they were better.
+        settings = job.record.settings | progress.fields.get("settings", {})
+        record = job.record.model_copy(
+            update=progress.fields | {"status": status, "settings": settings}
+        )
         self._recorder.add(record, progress)
         self.results.append(record)
         self.running.remove(job)

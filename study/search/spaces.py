@@ -1,14 +1,18 @@
 """Search spaces: what is searched, over which range, and from which default."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
 
 from study.core.errors import UserError, suggestion
 from study.store.records import Value
 
 MAX_CHOICES = 1000
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 class Dimension(BaseModel):
@@ -22,6 +26,22 @@ class Dimension(BaseModel):
     high: float | None = None
     log: bool = False
     integer: bool = False
+    when: dict[str, list[Value]] | None = None
+    """It is searched only while each of these other settings has one of the listed values."""
+    start: list[Value] | None = None
+    """Its values in the first trials after the default one. The last stands for any that follow."""
+
+    @field_validator("when", mode="before")
+    @classmethod
+    def _with_lists(cls, when: Any) -> Any:
+        if not isinstance(when, Mapping):
+            return when
+        return {key: _as_list(values) for key, values in when.items()}
+
+    @field_validator("start", mode="before")
+    @classmethod
+    def _start_as_list(cls, start: Any) -> Any:
+        return None if start is None else _as_list(start)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -47,6 +67,25 @@ class Dimension(BaseModel):
     def searched(self) -> bool:
         return len(self.choices or ()) > 1 or self.low != self.high
 
+    def options(self) -> Sequence[Value] | None:
+        """All its values, or `None` if they lie on a continuum."""
+        if not self.searched:
+            return [self.default]
+        if self.integer and self.low is not None and self.high is not None:
+            return range(int(self.low), int(self.high) + 1)
+        return self.choices
+
+    def nearest(self, value: Value) -> Value:
+        """The value if it is allowed, else the nearest number that is, else the default."""
+        if not self.searched:
+            return self.default
+        if self.choices is not None:
+            return value if value in self.choices else self.default
+        if not isinstance(value, int | float) or self.low is None or self.high is None:
+            return self.default
+        inside = min(max(value, self.low), self.high)
+        return round(inside) if self.integer else float(inside)
+
 
 Space = dict[str, Dimension]
 
@@ -62,7 +101,7 @@ def parse_space(given: Any, where: str, base: Space | None = None) -> Space:
     changes = dict(given)
     space = dict(base or {})
     if changes.pop("replace", False):
-        space = {key: Dimension(default=dimension.default) for key, dimension in space.items()}
+        space = {key: Dimension(default=d.default, when=d.when) for key, d in space.items()}
     for key, value in changes.items():
         if base is not None and key not in base:
             raise UserError(f"{where} has no setting '{key}'. {suggestion(str(key), base)}")
@@ -75,7 +114,7 @@ def _dimension(value: Any, base: Dimension | None, where: str) -> Dimension:
         value = {"choices": list(value)}
     try:
         if not isinstance(value, Mapping):
-            return Dimension(default=value)
+            return Dimension(default=value, when=base.when if base else None)
         for key in value.keys() - Dimension.model_fields.keys():
             raise UserError(
                 f"{where}: unknown '{key}'. {suggestion(str(key), Dimension.model_fields)}"
@@ -102,7 +141,7 @@ def _inherited_fields(base: Dimension | None, changes: Mapping[str, Any]) -> dic
     if base is None:
         return {}
     if "choices" in changes:
-        return {"default": base.default}
+        return {"default": base.default, "when": base.when, "start": base.start}
     fields = base.model_dump(exclude_defaults=True)
     if "low" in changes or "high" in changes:
         fields.pop("choices", None)
@@ -114,6 +153,8 @@ def _nearest_default(fields: Mapping[str, Any]) -> Value:
     if "choices" in fields:
         inherited = "default" in fields and fields["default"] in fields["choices"]
         return fields["default"] if inherited else fields["choices"][0]
+    if "default" in fields and not fields.keys() & {"low", "high"}:
+        return fields["default"]
     low, high = fields["low"], fields["high"]
     middle = abs(low * high) ** 0.5 if fields.get("log") else (low + high) / 2
     default = min(max(fields.get("default", middle), low), high)

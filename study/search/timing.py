@@ -52,7 +52,7 @@ def work_seconds_left(cells: Sequence[CellWork]) -> float | None:
         if work.history:
             total += work.seconds_left
         else:
-            total += typical * (work.budget + work.cell.finals)
+            total += typical * (work.budget + work.cell.most_finals)
     return total
 
 

@@ -1,5 +1,6 @@
 """The validated settings of a study, in sections. docs/settings.md explains each."""
 
+import math
 import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
@@ -43,6 +44,10 @@ def _seconds(value: str | None) -> float | None:
 
 def _as_layers(value: Any) -> Any:
     return value if isinstance(value, list) else [value or {}]
+
+
+def _as_kinds(value: Any) -> Any:
+    return _as_list(value) or None
 
 
 def _as_word(value: Any) -> Any:
@@ -105,6 +110,10 @@ class TaskSettings(Section):
     shift: bool = True
     refit: bool = False
     noise: Annotated[list[Decibels], BeforeValidator(_as_list), Field(max_length=100)] = [-4, 0, 4]
+    other_noise: Annotated[list[Literal["impulsive", "hum"]] | None, BeforeValidator(_as_kinds)] = (
+        None
+    )
+    """Test suites with kinds of noise that no augmentation imitates and no search validates on."""
     validation_noise: Decibels | None = None
 
 
@@ -117,9 +126,17 @@ class Recipe(Section):
     augment_noise: tuple[Decibels, Decibels] | None = None
     precision: Annotated[Literal["tf32", "bf16"], BeforeValidator(_as_word)] = "tf32"
     """Of training steps on a GPU. CPUs compute in float32."""
+    tune_for: Annotated[Literal["ranking", "held-out"], BeforeValidator(_as_word)] = "ranking"
+    """Whether the search validates on a counterpart of each ranked score, or on plain windows."""
+    search_share: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The share of `epochs` that a trial trains. `None`: as many as a final."""
     objective: Annotated[Literal["last", "mean"], BeforeValidator(_as_word)] = "last"
     test_curve: bool = False
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+
+    @property
+    def trial_epochs(self) -> int:
+        return math.ceil(self.epochs * (self.search_share or 1))
 
 
 class Location(Section):
@@ -145,6 +162,8 @@ class Search(Section):
     references: bool = True
     spaces: Annotated[list[dict[str, dict[str, Any]]], BeforeValidator(_as_layers)] = []
     """Changes to search spaces, by architecture: the preset's, then the file's, then `--set`'s."""
+    search_recipe: bool = True
+    """Whether the spaces hold the optimiser, schedule, batch size, smoothing and augmentation."""
     trials: Annotated[int, Field(ge=1, le=100_000)] = 4
     sampler: Annotated[Literal["tpe", "random"], BeforeValidator(_as_word)] = "tpe"
     prune: bool = True

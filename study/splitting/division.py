@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from study.core.cards import ProtocolCard
 from study.core.errors import UserError, match_name
 from study.core.recording import DataInfo
-from study.core.split import CONDITIONS, NOISE, Fold, Group, Suite
+from study.core.split import CONDITIONS, NOISE, OTHER_NOISE, Fold, Group, Suite
 from study.settings.sections import Settings
 from study.splitting.audit import Audit, audit
 from study.splitting.cutter import Cutter
@@ -13,6 +13,10 @@ from study.splitting.material import Material
 from study.splitting.protocol import Protocol
 from study.splitting.sensors import chosen_sensors, inputs_of
 from study.splitting.targets import label_names
+from study.splitting.validation import with_validation_suites
+
+OTHER_NOISE_SNR = 0
+OTHER_NOISE_TITLES = {"impulsive": "Impulsive noise", "hum": "Mains hum"}
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,7 @@ def divide(
     _refuse_incomplete(protocol, folds, notes)
     card = protocol.card(settings, info)
     folds = [_with_noise(fold, settings) for fold in folds]
+    folds = [with_validation_suites(fold, info, settings, card) for fold in folds]
     return Division(
         protocol=protocol,
         card=card,
@@ -87,6 +92,18 @@ def _with_noise(fold: Fold, settings: Settings) -> Fold:
         )
         for snr in settings.noise
     )
+    noise += tuple(
+        Suite(
+            name=kind,
+            title=OTHER_NOISE_TITLES[kind],
+            group=OTHER_NOISE,
+            column=kind,
+            headline=False,
+            snr=OTHER_NOISE_SNR,
+            noise=kind,
+        )
+        for kind in settings.other_noise or ()
+    )
     return replace(fold, finals=tuple(replace(final, noise=noise) for final in fold.finals))
 
 
@@ -97,6 +114,7 @@ def _groups(info: DataInfo, folds: list[Fold]) -> tuple[Group, ...]:
             name=CONDITIONS, title=f"Unseen {info.condition_word}s", column="unseen_load"
         ),
         NOISE: Group(name=NOISE, title="Noise", column="noise"),
+        OTHER_NOISE: Group(name=OTHER_NOISE, title="Other noise", column="other_noise"),
     }
     finals = [final for fold in folds for final in fold.finals]
     suites = [s for final in finals for s in (*(suite for suite, _ in final.tests), *final.noise)]

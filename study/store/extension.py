@@ -57,6 +57,10 @@ def _extended_task(earlier: StoredTask, new: StoredTask) -> StoredTask:
         update={
             "audit": (*(o for o in earlier.audit if o.sensor not in sensors), *new.audit),
             "sizes": (*(s for s in earlier.sizes if s.sensor not in sensors), *new.sizes),
+            "validation": (
+                *(v for v in earlier.validation if v.sensor not in sensors),
+                *new.validation,
+            ),
             "groups": tuple(groups.values()),
             "notes": tuple(dict.fromkeys((*earlier.notes, *new.notes))),
         }

@@ -92,13 +92,32 @@ class Study:
         complete = (trial for trial in self.trials_of(cell) if trial.status == "complete")
         return max(complete, key=lambda trial: (trial.objective, -trial.number), default=None)
 
-    def finals_of(self, cell: Cell) -> list[Final]:
-        """The finals of the cell's present best trial, failed ones included, in a fixed order."""
-        best = self.best(cell)
+    def default(self, cell: Cell) -> Trial | None:
+        """The trial of the default configuration, if it is complete."""
+        trial = self._trials_by_number.get((cell.key, 0))
+        return trial if trial and trial.status == "complete" else None
+
+    def finalists(self, cell: Cell) -> list[Trial]:
+        """The trials that get finals: the best one, and then the default if that is another."""
+        best, default = self.best(cell), self.default(cell)
         if best is None:
             return []
-        finals = self._finals[cell.key, best.trial]
-        return [finals[key] for key in sorted(finals) if finals[key].settings == best.settings]
+        if cell.default_finals and default is not None and default is not best:
+            return [best, default]
+        return [best]
+
+    def finals_of(self, cell: Cell) -> list[Final]:
+        """The finals of the cell's present best trial."""
+        best = self.best(cell)
+        return self.finals_of_trial(best) if best else []
+
+    def finals_of_trial(self, trial: Trial) -> list[Final]:
+        """Failed ones included, in a fixed order."""
+        finals = self._finals[trial.cell, trial.trial]
+        return [finals[key] for key in sorted(finals) if finals[key].settings == trial.settings]
+
+    def all_finals_of(self, cell: Cell) -> list[Final]:
+        return [final for trial in self.finalists(cell) for final in self.finals_of_trial(trial)]
 
     def final_path(self, final: Final, suffix: str) -> Path:
         name = f"{final.trial}-{digest([final.cell, final.split])}-{final.repeat}"

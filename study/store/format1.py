@@ -49,7 +49,7 @@ def manifest_from(old: Fields) -> Manifest:
     return Manifest(
         name=settings["name"],
         description=settings["description"],
-        recipe=_without_none({key: settings[key] for key in _RECIPE}),
+        recipe=_without_none({key: settings[key] for key in _RECIPE}) | {"tune_for": "held-out"},
         tasks=(task,),
         methods=(_PLAIN, _ADABN) if settings["adabn"] else (_PLAIN,),
         cells=tuple(_cell(cell, task, settings["adabn"]) for cell in old["cells"]),

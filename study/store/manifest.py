@@ -36,7 +36,9 @@ class Cell(Record):
     """The settings of the space that go to the method, and not to the model."""
     trials: int
     finals: int
-    """How many finals a finished cell has: splits x seeds."""
+    """How many finals a finished cell's best trial has: splits x seeds."""
+    default_finals: bool = False
+    """Whether its default configuration gets as many, to show what tuning gained."""
     splits: int = 1
     """How many splits each seed is trained and tested on."""
     adapted: dict[str, str] = {}
@@ -53,12 +55,21 @@ class Cell(Record):
     def key(self) -> str:
         return f"{self.slot}@{self.fingerprint}"
 
+    @property
+    def most_finals(self) -> int:
+        """With those of the default configuration, should another turn out best."""
+        return 2 * self.finals if self.default_finals and self.trials > 1 else self.finals
+
     def model_values(self, values: Mapping[str, Value]) -> dict[str, Value]:
-        """Of a trial's settings, those of the model and its optimiser."""
-        return {key: value for key, value in values.items() if key not in self.method_settings}
+        """Of a trial's settings, those of the model and its recipe."""
+        return {k: v for k, v in self._whole(values).items() if k not in self.method_settings}
 
     def method_values(self, values: Mapping[str, Value]) -> dict[str, Value]:
-        return {key: values[key] for key in self.method_settings}
+        return {k: v for k, v in self._whole(values).items() if k in self.method_settings}
+
+    def _whole(self, values: Mapping[str, Value]) -> dict[str, Value]:
+        """A setting that did not apply in a trial is at its default."""
+        return {key: fields["default"] for key, fields in self.space.items()} | dict(values)
 
 
 class PublishedFigure(Record):

@@ -10,13 +10,15 @@ Value = bool | int | float | str | None
 
 
 class Epoch(Record):
-    """One point of a learning curve. `score` is accuracy, or macro AUROC for flags."""
+    """One point of a learning curve. `score` is balanced accuracy, or macro AUROC for flags."""
 
     epoch: int
     train_loss: float | None = None
     loss: float | None = None
     score: float | None = None
     objective: float | None = None
+    scores: dict[str, float] | None = None
+    """Where `score` is the mean over several validation suites, each one's, by group."""
     test_loss: float | None = None
     test_score: float | None = None
     """`test_*` appear in finals under `test_curve`, for display. They choose nothing."""
@@ -56,6 +58,7 @@ class Trial(Run):
     number: int
     objective: float | None = None
     score: float | None = None
+    scores: dict[str, float] | None = None
     loss: float | None = None
 
 

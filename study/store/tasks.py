@@ -43,6 +43,16 @@ class PartSize(Record):
     """Whether its windows move from epoch to epoch."""
 
 
+class Counterpart(Record):
+    """What the search validates on in place of one group of test suites."""
+
+    sensor: str
+    fold: str
+    group: str
+    description: str
+    windows: int
+
+
 class StoredTask(Record):
     """A data set with its labels, protocol and window."""
 
@@ -62,6 +72,8 @@ class StoredTask(Record):
     groups: tuple[Group, ...] = ()
     audit: tuple[Overlap, ...] = ()
     sizes: tuple[PartSize, ...] = ()
+    validation: tuple[Counterpart, ...] = ()
+    """Empty in a study that was tuned on plain validation windows before this was stored."""
     notes: tuple[str, ...] = ()
     """What was left out or decided, and why."""
 

@@ -68,7 +68,7 @@ class Writer(Study):
     def fail_damaged_finals(self, cells: Iterable[Cell]) -> list[Final]:
         """Record as failed each final whose files are missing or cut, so that it runs again."""
         damaged = []
-        for final in [final for cell in cells for final in self.finals_of(cell)]:
+        for final in [final for cell in cells for final in self.all_finals_of(cell)]:
             try:
                 if final.suites:
                     read_arrays(self.final_path(final, ".npz"))
@@ -114,8 +114,9 @@ class Writer(Study):
 @contextmanager
 def open_for_writing(path: Path, manifest: Manifest) -> Iterator[Writer]:
     """Create the study, or reopen it and add the manifest's tasks and cells to those it has."""
-    # The operating system drops this lock when its holder dies, however that happens.
-    lock = FileLock(path / ".lock", timeout=0)
+    # The operating system drops this lock when its holder dies, however that happens. A report
+    # holds it for an instant, to see whether the study runs.
+    lock = FileLock(path / ".lock", timeout=1)
     try:
         manifest_for(path, manifest)
         path.mkdir(parents=True, exist_ok=True)

@@ -124,7 +124,7 @@ class Terminal:
         shown = set(sorted(schedule.cells, key=lambda w: (not w.pending, w.finished))[:room])
         for work in (work for work in schedule.cells if work in shown):
             best = study.best(work.cell)
-            finals = 0 if work.searching else len(study.finals_of(work.cell))
+            finals = 0 if work.searching else len(study.all_finals_of(work.cell))
             running = len(work.pending & schedule.running)
             table.add_row(
                 work.cell.slot,

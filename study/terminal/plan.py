@@ -5,6 +5,7 @@ from collections import defaultdict
 from study.analysis.sharing import sharing_sentence
 from study.plan.whole import Plan
 from study.search.cell import CellPlan
+from study.search.configurations import can_apply
 from study.search.spaces import Dimension
 from study.store.tasks import TRAIN, PartSize, StoredTask
 from study.terminal.console import Terminal, plain_table
@@ -18,7 +19,7 @@ def introduce(terminal: Terminal, plan: Plan) -> None:
     cells = plan.manifest.cells
     work = (
         f"{len(cells)} cells, {sum(cell.trials for cell in cells)} trials and "
-        f"{sum(cell.finals for cell in cells)} finals of {settings.epochs} epochs."
+        f"up to {sum(cell.most_finals for cell in cells)} finals of {settings.epochs} epochs."
     )
     if len(tasks) == 1:
         terminal.say(f"Study {settings.name}: {_summary(tasks[0])}; {work}")
@@ -47,10 +48,11 @@ def detail(terminal: Terminal, plan: Plan) -> None:
         rows[cell.contestant.name + cell.method.card.suffix].append(cell)
     table = plain_table("Architecture", "Searched", "Fixed", "Cells", "Trials", "Finals", words=3)
     for name, cells in rows.items():
-        space = cells[0].contestant.space
+        whole = cells[0].contestant.space
+        space = {key: one for key, one in whole.items() if can_apply(whole, key)}
         searched = [f"{key} {_range(one)}" for key, one in space.items() if one.searched]
         fixed = [f"{key} {one.default}" for key, one in space.items() if not one.searched]
-        counts = len(cells), cells[0].cell.trials, cells[0].cell.finals
+        counts = len(cells), cells[0].cell.trials, cells[0].cell.most_finals
         table.add_row(name, ", ".join(searched), ", ".join(fixed), *map(str, counts))
     terminal.show(table)
     for task in plan.manifest.tasks:
@@ -73,6 +75,8 @@ def _show_windows(terminal: Terminal, task: StoredTask) -> None:
         if len(sizes) > SHOWN_PARTS:
             parts.append(f"and {len(sizes) - SHOWN_PARTS} more suites")
         terminal.say(f"Windows of {task.window} samples on {place}: {', '.join(parts)}")
+    for description in dict.fromkeys(one.description for one in task.validation):
+        terminal.say(f"Trials are scored on {description}.")
     if len(folds) > SHOWN_FOLDS:
         terminal.say(f"And {len(folds) - SHOWN_FOLDS} more folds.")
 

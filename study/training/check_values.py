@@ -13,7 +13,7 @@ from torch import Tensor
 
 from study.core.task import Task
 from study.models.base import Network
-from study.training.signals import centred
+from study.training.distortions import centred
 
 KEY = "check_values"
 """Their name in the metadata of a weights file."""

@@ -11,8 +11,9 @@ from torch import Tensor
 
 from study.core.windows import Windows
 from study.models.base import Network, on_any_batch
-from study.training.signals import Signals, add_noise, centred
-from study.training.spec import OPTIMISER_SPACE, Spec
+from study.training.augment import Augmenter
+from study.training.signals import Signals
+from study.training.spec import Spec
 from study.training.step import Step
 
 WARM_UP_SHARE = 0.1
@@ -27,17 +28,16 @@ def _capture_stream() -> torch.cuda.Stream:
 
 
 class Descent:
-    """AdamW over the training windows, an epoch at a time."""
+    """AdamW or SGD over the training windows, an epoch at a time."""
 
     def __init__(self, model: Network, spec: Spec, windows: Windows, signals: Signals) -> None:
         self.model, self.spec, self.windows, self.signals = model, spec, windows, signals
         self.parameters: list[Tensor] = [p for p in model.parameters() if p.requires_grad]
-        self.batch = min(spec.settings.batch_size, len(windows))
+        self.recipe = spec.recipe
+        self.augmenter = Augmenter(self.recipe, spec.settings.augment_noise)
+        self.batch = min(self.recipe.batch_size, len(windows))
         self.steps = math.ceil(len(windows) / self.batch)
         self.capture_seconds = 0.0
-        values = OPTIMISER_SPACE | spec.values
-        self._peak_rate = float(values["learning_rate"] or 0)
-        self._decay = float(values["weight_decay"] or 0)
 
         device = signals.device
         self.first_moments = [torch.zeros_like(p) for p in self.parameters]
@@ -86,35 +86,30 @@ class Descent:
         return self.windows.start + rng.integers(self.windows.slack + 1)[:, None]
 
     def _rates(self, epoch: int) -> np.ndarray:
-        if self.spec.settings.schedule == "constant":
-            return np.full(self.steps, self._peak_rate)
-        done = (epoch + (np.arange(self.steps) + 0.5) / self.steps) / self.spec.settings.epochs
+        if self.recipe.schedule == "constant":
+            return np.full(self.steps, self.recipe.peak_rate)
+        done = (epoch + (np.arange(self.steps) + 0.5) / self.steps) / self.spec.epochs
         falling = (1 + np.cos(np.pi * (done - WARM_UP_SHARE) / (1 - WARM_UP_SHARE))) / 2
-        return self._peak_rate * np.where(done < WARM_UP_SHARE, done / WARM_UP_SHARE, falling)
+        return self.recipe.peak_rate * np.where(done < WARM_UP_SHARE, done / WARM_UP_SHARE, falling)
 
-    def _drawn(self, start: Tensor, context: Tensor) -> Tensor:
-        """The front end's output for one random draw of some training windows."""
-        batch = self.signals.read(start, self.spec.task.window)
-        if self.spec.settings.augment_noise:
-            low, high = self.spec.settings.augment_noise
-            snr, coin = torch.rand(2, len(batch), 1, 1, device=batch.device)
-            noise = torch.randn_like(batch) * (coin < 0.5)
-            batch = centred(add_noise(batch, noise, low + (high - low) * snr))
+    def _drawn(self, start: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
+        """The front end's output for one random draw of some training windows, and its context."""
+        batch, context = self.augmenter(self.signals.read(start, self.spec.task.window), context)
         with torch.no_grad():
-            return on_any_batch(self.model.front, *self.model.augment(batch, context))
+            return on_any_batch(self.model.front, *self.model.augment(batch, context)), context
 
     def draw(self, starts: np.ndarray) -> Iterator[tuple[Tensor, Tensor]]:
-        """One augmented pass over the training windows, in order, with their context."""
+        """One augmented pass over the training windows, in order."""
         start = torch.tensor(starts, device=self.signals.device)
         for rows, context in zip(
             start.split(self.batch), self._context.split(self.batch), strict=True
         ):
-            yield self._drawn(rows, context), context
+            yield self._drawn(rows, context)
 
     def _compute_views(self) -> Tensor:
         torch.manual_seed(self.spec.seed)
         rng = np.random.default_rng(self.spec.seed)
-        views = range(min(self.model.front_views, self.spec.settings.epochs))
+        views = range(min(self.model.front_views, self.spec.epochs))
         return torch.cat([inputs for _ in views for inputs, _ in self.draw(self._shifted(rng))])
 
     def _advance(self) -> None:
@@ -134,11 +129,12 @@ class Descent:
     def _step(self) -> None:
         rows, view_rows, start = self._plan[:, 0], self._plan[:, 1], self._plan[:, 2:]
         if self._views is None:
-            inputs = self._drawn(start, self._context.index_select(0, rows))
+            inputs, _ = self._drawn(start, self._context.index_select(0, rows))
         else:
             inputs = self._views.index_select(0, view_rows)
         target = self._target.index_select(0, rows)
-        step = Step(self.model, inputs, target, bf16=self.spec.settings.precision == "bf16")
+        bf16 = self.spec.settings.precision == "bf16"
+        step = Step(self.model, inputs, target, self.recipe.label_smoothing, bf16)
         loss = self._method_loss(step, **self.spec.method_values)
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         with torch.no_grad():
@@ -146,10 +142,10 @@ class Descent:
             self._update(gradients)
 
     def _update(self, gradients: tuple[Tensor, ...]) -> None:
-        """The fused kernel of `torch.optim.AdamW`, called directly.
+        """The fused kernels of `torch.optim.AdamW` and `SGD`, called directly.
 
-        In CPU time with torch 2.13, making that optimiser costs each worker 1.2 s of imports.
-        An update of WDCNN takes it 196 µs, its functional form 122 µs, and this call 50 µs.
+        In CPU time with torch 2.13, making such an optimiser costs each worker 1.2 s of imports.
+        An update of WDCNN takes AdamW 196 µs, its functional form 122 µs, and this call 50 µs.
         """
         self.steps_taken += 1
         # The kernel walks memory in order, so each gradient must be laid out like its parameter.
@@ -157,6 +153,20 @@ class Descent:
             g if g.stride() == p.stride() else torch.empty_like(p).copy_(g)
             for p, g in zip(self.parameters, gradients, strict=True)
         ]
+        if self.recipe.optimiser == "sgd":
+            torch._fused_sgd_(
+                self.parameters,
+                aligned,
+                self.first_moments,
+                lr=self._rate,
+                momentum=self.recipe.sgd_momentum,
+                weight_decay=self.recipe.weight_decay,
+                dampening=0.0,
+                nesterov=False,
+                maximize=False,
+                is_first_step=False,
+            )
+            return
         torch._fused_adamw_(
             self.parameters,
             aligned,
@@ -167,7 +177,7 @@ class Descent:
             lr=self._rate,
             beta1=0.9,
             beta2=0.999,
-            weight_decay=self._decay,
+            weight_decay=self.recipe.weight_decay,
             eps=1e-8,
             amsgrad=False,
             maximize=False,

@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,10 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from study.core.split import Split
+from study.core.split import CLEAN, Distortion, Split
 from study.core.windows import Windows
 from study.models.base import on_any_batch, require_output_shape
 from study.store.files import derive_seed
+from study.store.records import Value
 from study.training.descent import Descent
 from study.training.models import build, from_bytes, to_bytes
 from study.training.scores import Scores, scores
@@ -41,9 +42,10 @@ class Fit:
             model = build(spec.architecture, spec.task, spec.values, spec.settings.compiled)
             self.model = model.to(signals.device)
             self.descent = Descent(self.model, spec, split.train, signals)
-        self.epochs = spec.settings.epochs if self.descent.parameters else 0
+        self.epochs = spec.epochs if self.descent.parameters else 0
         self._forest_grown = False
-        self._validation: Batches | None = None
+        self._validation: dict[str, Batches] = {}
+        self._forest_inputs: Tensor | None = None
 
     @contextmanager
     def _timed(self) -> Iterator[None]:
@@ -61,32 +63,45 @@ class Fit:
         return loss
 
     @torch.no_grad()
-    def grow_forest(self) -> None:
-        model, train = self.model, self.split.train
+    def grow_forest(self, changes: Mapping[str, Value] | None = None) -> None:
+        """Fit the model's forest, or one with these changes to its settings, on the encoder."""
+        model, spec, train = self.model, self.spec, self.split.train
+        if changes:
+            model.forest = build(spec.architecture, spec.task, {**spec.values, **changes}).forest
         if model.forest is None:
             return
         with self._timed():
-            batches = self.fronts(train)
-            if self.spec.settings.augment_noise:
-                model.eval()
-                torch.manual_seed(self.spec.seed)
-                batches = self.descent.draw(train.start)
-            inputs = torch.cat([on_any_batch(self._forest_input, *batch) for batch in batches])
-            if not inputs.isfinite().all():
-                raise Diverged
-            model.forest.fit(inputs, torch.tensor(train.target), model.task.classes, self.spec.seed)
+            if self._forest_inputs is None:
+                self._forest_inputs = self._encoded_training()
+            model.forest.fit(
+                self._forest_inputs, torch.tensor(train.target), spec.task.classes, spec.seed
+            )
         self._forest_grown = True
+
+    def _encoded_training(self) -> Tensor:
+        train = self.split.train
+        batches = self.fronts(train)
+        if self.descent.augmenter.changes_windows:
+            self.model.eval()
+            torch.manual_seed(self.spec.seed)
+            batches = self.descent.draw(train.start)
+        inputs = torch.cat([on_any_batch(self._forest_input, *batch) for batch in batches])
+        if not inputs.isfinite().all():
+            raise Diverged
+        return inputs
 
     def _forest_input(self, inputs: Tensor, context: Tensor) -> Tensor:
         return self.model.forest_input(self.model.features(inputs), context)
 
     @torch.no_grad()
-    def fronts(self, windows: Windows, snr: float | None = None) -> Iterator[tuple[Tensor, Tensor]]:
+    def fronts(
+        self, windows: Windows, distortion: Distortion = CLEAN
+    ) -> Iterator[tuple[Tensor, Tensor]]:
         settings = self.spec.settings
         size = settings.batch_size * (1 if self.signals.device.type == "cpu" else GPU_BATCH_FACTOR)
         self.model.eval()
         for batch, context in self.signals.batches(
-            windows, self.spec.task.window, size, snr, settings.seed
+            windows, self.spec.task, size, distortion, settings.seed
         ):
             yield on_any_batch(self.model.front, batch, context), context
 
@@ -109,13 +124,15 @@ class Fit:
             return self.model.decide(self.model.features(inputs), context)
         return self.model.squash(self.model.logits(inputs))
 
-    def validate(self) -> Scores | None:
-        windows = self.split.validation
-        if windows is None:
-            return None
-        if self._validation is None:
-            self._validation = list(self.fronts(windows, self.spec.settings.validation_noise))
-        return scores(self.probabilities(self._validation), windows.target)
+    def validate(self) -> dict[str, Scores]:
+        """The scores on each validation suite, by the group of tests that it stands for."""
+        found = {}
+        for suite in self.split.validation_suites:
+            if suite.group not in self._validation:
+                self._validation[suite.group] = list(self.fronts(suite.windows, suite.distortion))
+            probabilities = self.probabilities(self._validation[suite.group])
+            found[suite.group] = scores(probabilities, suite.windows.target)
+        return found
 
     def _optimiser_state(self) -> dict[str, Tensor]:
         descent = self.descent

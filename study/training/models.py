@@ -14,14 +14,15 @@ from study.models import own, registry
 from study.models.base import Network, require_output_shape
 from study.models.layers import use_plain_layers
 from study.store.records import Value
-from study.training.spec import OPTIMISER_SPACE, Architecture
+from study.training.recipe import RECIPE_SETTINGS
+from study.training.spec import Architecture
 
 
 def build(
     architecture: Architecture, task: Task, values: Mapping[str, Value], compiled: bool = True
 ) -> Network:
     """`compiled` is whether the shared layers may use their compiled kernels."""
-    settings = {key: value for key, value in values.items() if key not in OPTIMISER_SPACE}
+    settings = {key: value for key, value in values.items() if key not in RECIPE_SETTINGS}
     name, source = architecture.name, architecture.source
     if source is None:
         model = registry.build(name, task, settings)
@@ -32,7 +33,7 @@ def build(
     return model
 
 
-def rehearse(architecture: Architecture, task: Task, values: Mapping[str, Value]) -> None:
+def rehearse(architecture: Architecture, task: Task, values: Mapping[str, Value]) -> Network:
     """Try a user's model on a dummy batch, so that a slip shows before the study starts."""
     try:
         with torch.random.fork_rng(devices=[]), warnings.catch_warnings(action="ignore"):
@@ -44,6 +45,7 @@ def rehearse(architecture: Architecture, task: Task, values: Mapping[str, Value]
             f"{architecture.name}.py fails on dummy windows of shape (batch, {task.channels}, "
             f"{task.window}). {describe_failure(architecture.name, error)}"
         ) from error
+    return model
 
 
 def _train_on_noise(model: Network, task: Task) -> None:

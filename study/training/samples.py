@@ -13,7 +13,7 @@ import numpy as np
 import torch
 import yaml
 
-from study.core.split import Split
+from study.core.split import Distortion, Split
 from study.core.task import Task
 from study.core.windows import Windows
 from study.models.cpu import machine
@@ -22,8 +22,9 @@ from study.store.records import Value
 from study.training.behaviour import OWN, Row, read_table
 from study.training.check_values import check_values, fixed_inputs
 from study.training.fit import Fit
+from study.training.recipe import RECIPE_SETTINGS
 from study.training.signals import Signals
-from study.training.spec import OPTIMISER_SPACE, Architecture, Spec
+from study.training.spec import Architecture, Spec
 
 WINDOWS = 8
 SLACK = 64
@@ -71,7 +72,7 @@ def _ends_of_space(name: str) -> list[dict[str, Value]]:
     if name == OWN:
         return [{}, {}]
     space = yaml.safe_load((files("search_spaces") / f"{name}.yaml").read_bytes()).get("space", {})
-    ends = {key: _ends(given) for key, given in space.items() if key not in OPTIMISER_SPACE}
+    ends = {key: _ends(given) for key, given in space.items() if key not in RECIPE_SETTINGS}
     return [{key: values[end] for key, values in ends.items()} for end in (0, -1)]
 
 
@@ -119,7 +120,7 @@ def _trained(spec: Spec) -> tuple[Fit, list[float]]:
             parameter.data = 0.05 * torch.arange(parameter.numel()).sin().view_as(parameter)
     numbers = [fit.train_epoch(number) for number in range(fit.epochs)][-2:]
     fit.grow_forest()
-    noisy = [inputs.numpy() for inputs, _ in fit.fronts(windows, snr=0)]
+    noisy = [inputs.numpy() for inputs, _ in fit.fronts(windows, Distortion((0,)))]
     numbers.append(_size(np.concatenate(noisy)))
     outputs, classes = check_values(fit.model), spec.task.classes
     # The logarithm keeps one large column, such as the speed, from hiding the others.

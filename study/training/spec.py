@@ -15,9 +15,7 @@ from study.store.cache import model_file
 from study.store.files import write_atomically
 from study.store.predictions import Predictions
 from study.store.records import Value
-
-OPTIMISER_SPACE = {"learning_rate": 0.001, "weight_decay": 0.0}
-"""The settings that go to the optimiser rather than to the model, where a space omits them."""
+from study.training.recipe import TrialRecipe, recipe_of
 
 _IMPORTS = TypeAdapter(tuple[ImportedModule, ...])
 
@@ -73,11 +71,25 @@ class Spec:
     method_values: dict[str, Value] = field(default_factory=dict)
     adapted: tuple[Method, ...] = ()
     """The methods that adapt a final's model to each suite."""
+    forest_alternatives: tuple[dict[str, Value], ...] = ()
+    """Other forest settings to try on a trial's encoder. The best on validation is reported."""
     rungs: tuple[int, ...] = ()
     """The epochs after which to report, and perhaps be pruned."""
     checkpoint: bytes | None = None
     keep_weights: bool = False
     keep_features: bool = False
+
+    @property
+    def recipe(self) -> TrialRecipe:
+        return recipe_of(self.settings, self.values)
+
+    @property
+    def is_final(self) -> bool:
+        return any(split.tests for split in self.splits)
+
+    @property
+    def epochs(self) -> int:
+        return self.settings.epochs if self.is_final else self.settings.trial_epochs
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ class Step:
     """One batch of training windows, augmented and through the model's fixed front end."""
     target: Tensor
     """A class index for each window, or for yes/no labels a row of 0 and 1."""
+    smoothing: float = 0.0
     bf16: bool = False
 
     def logits(self, inputs: Tensor) -> Tensor:
@@ -29,7 +30,8 @@ class Step:
         return logits
 
     def label_loss(self, logits: Tensor, target: Tensor) -> Tensor:
-        """The cross-entropy that suits the task's labels."""
+        """The cross-entropy that suits the task's labels, with the trial's label smoothing."""
         if self.model.task.multilabel:
-            return functional.binary_cross_entropy_with_logits(logits, target)
-        return functional.cross_entropy(logits, target)
+            smoothed = target + self.smoothing * (0.5 - target)
+            return functional.binary_cross_entropy_with_logits(logits, smoothed)
+        return functional.cross_entropy(logits, target, label_smoothing=self.smoothing)

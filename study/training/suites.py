@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from study.core.method import Method
+from study.core.split import Distortion
 from study.core.windows import Windows
 from study.models.base import on_any_batch
 from study.store.predictions import Predictions
@@ -33,10 +34,10 @@ def optional(extra: str) -> Iterator[None]:
 def predict_suites(fit: Fit) -> dict[str, Predictions]:
     found = {}
     for index, (suite, windows) in enumerate(fit.split.suites):
-        probabilities = fit.probabilities(fit.fronts(windows, suite.snr))
+        probabilities = fit.probabilities(fit.fronts(windows, suite.distortion))
         adapted = {}
         for method in fit.spec.adapted:
-            if (answers := _adapted(fit, method, windows, suite.snr)) is not None:
+            if (answers := _adapted(fit, method, windows, suite.distortion)) is not None:
                 adapted[method.name] = answers
         features = rows = None
         if index == 0 and fit.spec.keep_features:
@@ -50,7 +51,9 @@ def predict_suites(fit: Fit) -> dict[str, Predictions]:
     return found
 
 
-def _adapted(fit: Fit, method: Method, windows: Windows, snr: float | None) -> np.ndarray | None:
+def _adapted(
+    fit: Fit, method: Method, windows: Windows, distortion: Distortion
+) -> np.ndarray | None:
     """The answers once the method has seen these windows, without their labels.
 
     The model then gets its weights and buffers back.
@@ -60,10 +63,10 @@ def _adapted(fit: Fit, method: Method, windows: Windows, snr: float | None) -> n
     saved = {name: tensor.clone() for name, tensor in fit.model.state_dict().items()}
     # Suites are in class order, which would give the labels away and skew each batch.
     mixed = windows.take(np.random.default_rng(0).permutation(len(windows)))
-    batches = (inputs for inputs, _ in fit.fronts(mixed, snr))
+    batches = (inputs for inputs, _ in fit.fronts(mixed, distortion))
     if method.plugin.module.adapt(fit.model, batches) is False:
         return None
-    answers = fit.probabilities(fit.fronts(windows, snr))
+    answers = fit.probabilities(fit.fronts(windows, distortion))
     fit.model.load_state_dict(saved)
     return answers
 
@@ -84,9 +87,7 @@ def _features(fit: Fit, windows: Windows) -> np.ndarray:
 @torch.no_grad()
 def latency_ms(fit: Fit) -> float:
     """The median time of one window through the whole model."""
-    ((window, context),) = fit.signals.batches(
-        fit.split.train.take(slice(1)), fit.spec.task.window, 1
-    )
+    ((window, context),) = fit.signals.batches(fit.split.train.take(slice(1)), fit.spec.task, 1)
     model = fit.model.eval()
     times = []
     for _ in range(LATENCY_RUNS):

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from study.core.rungs import rung_epochs
 from study.core.split import Split
 from study.models.base import Network
 from study.store.records import Epoch
@@ -44,7 +45,7 @@ class Trainer:
         """
         fields: dict[str, Any] = {"device": self._device_name, "threads": self._threads}
         try:
-            if spec.splits[0].tests:
+            if spec.is_final:
                 yield from self._final(spec, fields)
             else:
                 yield from self._trial(spec, fields)
@@ -70,9 +71,7 @@ class Trainer:
         if fits[0].model.forest is None:
             yield Progress("complete", fields | _summary(curve, spec))
         else:
-            for fit in fits:
-                fit.grow_forest()
-            yield Progress("complete", fields | _validation(fits))
+            yield Progress("complete", fields | _best_forest(fits, spec))
 
     def _final(self, spec: Spec, fields: dict[str, Any]) -> Iterator[Progress]:
         warm_up_seconds = self._warm_up(spec)
@@ -106,7 +105,7 @@ class Trainer:
             return 0.0
         began = time.perf_counter()
         train = spec.splits[0].train
-        rows = np.linspace(0, len(train) - 1, min(spec.settings.batch_size, len(train))).astype(int)
+        rows = np.linspace(0, len(train) - 1, min(spec.recipe.batch_size, len(train))).astype(int)
         brief = replace(spec, settings=spec.settings.model_copy(update={"epochs": 1}))
         fit = Fit(brief, Split(train.take(rows)), self._signals)
         if fit.epochs:
@@ -131,8 +130,11 @@ def _epochs(fits: Sequence[Fit], curve: list[Epoch], fields: dict[str, Any]) -> 
     fields["parameters"] = sum(parameter.numel() for parameter in first.model.parameters())
     steps = sum(fit.descent.steps for fit in fits)
     for number in range(len(curve), first.epochs):
-        point = {"train_loss": float(np.mean([fit.train_epoch(number) for fit in fits]))}
-        point |= _validation(fits)
+        point: dict[str, Any] = {
+            "train_loss": float(np.mean([fit.train_epoch(number) for fit in fits]))
+        }
+        if _validates_after(number + 1, first):
+            point |= _validation(fits)
         if first.spec.settings.test_curve and first.split.tests:
             windows = first.split.tests[0][1]
             test = scores(first.probabilities(first.fronts(windows)), windows.target)
@@ -142,17 +144,46 @@ def _epochs(fits: Sequence[Fit], curve: list[Epoch], fields: dict[str, Any]) -> 
         yield number + 1
 
 
+def _validates_after(epoch: int, fit: Fit) -> bool:
+    """Several suites cost a good part of an epoch, so they are scored only where it matters."""
+    spec = fit.spec
+    if len(fit.split.validation_suites) <= 1 or spec.settings.objective == "mean":
+        return True
+    return epoch == fit.epochs or epoch in rung_epochs(fit.epochs)
+
+
 def _mean(results: Sequence[Sequence[Any]]) -> dict[str, float]:
     if not results:
         return {}
     return dict(zip(Scores._fields, np.mean(results, 0).tolist(), strict=True))
 
 
-def _validation(fits: Sequence[Fit]) -> dict[str, float]:
+def _validation(fits: Sequence[Fit]) -> dict[str, Any]:
+    """The mean over splits and suites. With several suites, also the score on each."""
     results = [fit.validate() for fit in fits]
-    return _mean([result for result in results if result is not None])
+    found: dict[str, Any] = _mean([one for result in results for one in result.values()])
+    if len(results[0]) > 1:
+        found["scores"] = {
+            group: float(np.mean([result[group].score for result in results]))
+            for group in results[0]
+        }
+    return found
 
 
-def _summary(curve: Sequence[Epoch], spec: Spec) -> dict[str, float]:
+def _summary(curve: Sequence[Epoch], spec: Spec) -> dict[str, Any]:
     points = curve if spec.settings.objective == "mean" else curve[-1:]
-    return _mean([(point.score, point.loss, point.objective) for point in points])
+    mean = _mean([(point.score, point.loss, point.objective) for point in points])
+    return mean | {"scores": curve[-1].scores}
+
+
+def _best_forest(fits: Sequence[Fit], spec: Spec) -> dict[str, Any]:
+    """One encoder serves the trial's own forest settings and each alternative."""
+    results = []
+    for changes in ({}, *spec.forest_alternatives):
+        for fit in fits:
+            fit.grow_forest(changes)
+        result = _validation(fits)
+        if changes:
+            result["settings"] = changes
+        results.append(result)
+    return max(results, key=lambda result: result["objective"])

@@ -13,6 +13,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from study.core.split import CLEAN
+from study.core.task import Task
 from study.settings.files import resolve
 from study.store.folder import Study
 from study.training.signals import Signals
@@ -40,9 +42,13 @@ class Contest:
         dataset = load(resolved)
         (split,) = divide(dataset.info, resolved).folds[0].search
         signals, arrays = Signals(dataset.samples, torch.device("cpu")), {}
-        for part, snr in (("train", None), ("validation", resolved.validation_noise)):
-            windows = getattr(split, part)
-            ((x, _),) = signals.batches(windows, resolved.window, len(windows), snr, resolved.seed)
+        task = Task(resolved.window, 1, (), dataset.info.sample_rate)
+        parts = {"train": (split.train, CLEAN)}
+        parts |= {
+            suite.group: (suite.windows, suite.distortion) for suite in split.validation_suites
+        }
+        for part, (windows, distortion) in parts.items():
+            ((x, _),) = signals.batches(windows, task, len(windows), distortion, resolved.seed)
             arrays |= {f"x_{part}": x.numpy(), f"y_{part}": windows.target}
         np.savez(self.folder / "windows.npz", **arrays)
 

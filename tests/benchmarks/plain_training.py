@@ -27,7 +27,7 @@ def accuracies(data, options, learning_rate, kernel):
     device = "cuda" if options.per_gpu else "cpu"
     train, validation = (
         TensorDataset(torch.tensor(data[f"x_{part}"]), torch.tensor(data[f"y_{part}"]))
-        for part in ("train", "validation")
+        for part in ("train", "held-out")
     )
     model = plain_models.build(options.arch, 2048, 1, 10, kernel=kernel).to(device)
     optimiser = torch.optim.Adam(model.parameters(), learning_rate)

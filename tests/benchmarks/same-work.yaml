@@ -12,6 +12,8 @@ schedule: constant
 trials: 24
 epochs: 30
 prune: false
+search_recipe: false
+tune_for: held-out
 finals: 0
 spaces:
   wdcnn:

@@ -23,7 +23,7 @@ def trained(folder, arrays=ARRAYS, **changes):
     """A finished study of these arrays, or without any, of the data that the settings name."""
     changes = {"trials": 1, "finals": 1, "epochs": 6} | changes
     if arrays is None:
-        settings = resolve(None, TINY, changes)
+        settings = resolve("plain", TINY, changes)
         plan = make_plan(settings, folder)
     else:
         plan = tiny_plan(arrays, folder, **changes)

@@ -7,7 +7,7 @@ from study.core.task import Task
 from study.models import registry
 from study.models.architectures.ordernet import CUES, prior_weights
 from study.models.orders import EVIDENCE, Evidence
-from study.training.signals import add_noise
+from study.training.distortions import add_noise
 from tests.models.physics import (
     FAULTS,
     FLAGS,

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from study.models import registry
 from study.search.contestants import built_in
-from study.training.spec import OPTIMISER_SPACE
+from study.training.recipe import RECIPE_SETTINGS
 from tests.models.networks import BLOCKS, NETWORKS, task, windows
 
 SMALL = [
@@ -26,7 +26,7 @@ small = pytest.mark.parametrize(("name", "settings"), SMALL)
 
 def corners(name):
     """Every combination of each choice and of both ends of each range."""
-    space = {key: d for key, d in built_in(name).space.items() if key not in OPTIMISER_SPACE}
+    space = {key: d for key, d in built_in(name).space.items() if key not in RECIPE_SETTINGS}
     ends = [
         d.choices
         or (
@@ -93,7 +93,7 @@ def test_the_layers_fit_together_at_every_corner_that_sets_a_length(name):
 @pytest.mark.parametrize("name", NETWORKS)
 def test_the_default_of_the_space_is_the_default_of_the_model(name):
     space = built_in(name).space
-    defaults = {key: d.default for key, d in space.items() if key not in OPTIMISER_SPACE}
+    defaults = {key: d.default for key, d in space.items() if key not in RECIPE_SETTINGS}
     with torch.device("meta"):
         given, bare = (registry.build(name, task(), settings) for settings in (defaults, {}))
     assert repr(given) == repr(bare)

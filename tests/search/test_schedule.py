@@ -45,10 +45,10 @@ def test_cells_get_equal_budgets_with_the_default_first(tmp_path):
 
 def test_a_study_stopped_again_and_again_equals_one_that_was_not(tmp_path):
     plan = tiny_plan(trials=14, epochs=18)
-    for _ in range(6):
+    for _ in range(7):
         pieces = work(tmp_path / "pieces", plan, jobs=3)
     assert story(pieces) == story(work(tmp_path / "whole", plan))
-    assert len(pieces.finals) == 2
+    assert len(pieces.finals) == 4
 
 
 def test_extending_keeps_trials_and_renews_outdated_finals(tmp_path):
@@ -96,7 +96,8 @@ def test_a_time_limit_leaves_equal_budgets_and_room_for_finals(tmp_path, monkeyp
     plan = tiny_plan(architectures="swdcnn,resconv", trials=100)
     study = work(tmp_path, plan, trainer=Timed(None, 1, 0), deadline=200)
     assert len(set(Counter(trial.cell for trial in study.trials).values())) == 1
-    assert len(study.finals) == 4
+    assert all(len(study.finals_of(cell)) == 2 for cell in study.manifest.cells)
+    assert len(study.finals) > 4, "the default configuration is tested too"
     assert 170 < clock[0] <= 200
 
 

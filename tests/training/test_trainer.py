@@ -5,6 +5,7 @@ import pytest
 import torch
 from sklearn.metrics import roc_auc_score
 
+from study.core.split import Distortion
 from study.search.spaces import defaults
 from study.training.fit import Fit
 from study.training.models import build
@@ -59,7 +60,7 @@ def test_the_steps_are_those_of_torchs_adamw():
     optimiser = torch.optim.AdamW(
         model.parameters(), spec.values["learning_rate"], weight_decay=0.1
     )
-    ((windows, context),) = signals.batches(train, 256, 96)
+    ((windows, context),) = signals.batches(train, spec.task, 96)
     for epoch in range(4):
         optimiser.zero_grad()
         logits = model.logits(model.front(windows, context))
@@ -115,7 +116,14 @@ def test_noise_has_its_ratio_and_does_not_depend_on_the_batch():
     windows, signals = plan.cells[0].fold.search[0].train, Signals(samples_of(plan) + 3, CPU)
 
     def read(size, snr):
-        return torch.cat([batch for batch, _ in signals.batches(windows, 256, size, snr)])
+        return torch.cat(
+            [
+                batch
+                for batch, _ in signals.batches(
+                    windows, plan.cells[0].task, size, Distortion(() if snr is None else (snr,))
+                )
+            ]
+        )
 
     clean, noisy = read(96, None), read(96, -4)
     assert torch.allclose(noisy, read(7, -4))
