@@ -13,7 +13,7 @@ rig=(--config unseen-bearing --arch "wdcnn,envelope-rf,ordernet" --set window=51
   --set "windows={train: 192, validation: 40, test: 80}")
 
 case $name in
-  quick | conv-blocks | cross-load | noise | vieira) options=(--config "$name") ;;
+  quick | plain | conv-blocks | cross-load | noise | vieira) options=(--config "$name") ;;
   conv-blocks-time) options=(--config conv-blocks "${in_time[@]}" --set finals=2) ;;
   conv-blocks-tuned) options=(--config conv-blocks --trials 6 --set finals=3
     --set "spaces={'$blocks': {width: 0.125, stem: 8, layout: 1d}}") ;;
@@ -31,11 +31,13 @@ case $name in
   swdcnn-rf-12k-no-spectrum) options=("${speeds[@]}" --arch swdcnn-rf --set spaces.swdcnn-rf.spectrum=false) ;;
   swdcnn-rf-12k-no-speed) options=("${speeds[@]}" --arch swdcnn-rf --set spaces.swdcnn-rf.speed=false) ;;
   noise-augmented) options=(--config noise --set "augment_noise=[-4, 10]") ;;
-  unseen-bearing) options=(--config unseen-bearing --set folds=6) ;;
+  unseen-bearing) options=(--config unseen-bearing --set folds=6
+    --arch "wdcnn,swdcnn,swdcnn-rf,envelope-rf,ordernet") ;;
+  unseen-bearing-deep) options=(--config unseen-bearing --set folds=6 --arch "$blocks,cnn-resnest") ;;
   # For these three DATA is a manifest; docs/results.md describes it.
   hit-sm-unseen-size) options=("${rig[@]}") ;;
-  hit-sm-time | hit-sm-load) options=(--arch "wdcnn,swdcnn-rf,serconv,envelope-rf" --set protocol="${name##*-}"
-    --set finals=4) ;;
+  hit-sm-time | hit-sm-load) options=(--config plain --arch "wdcnn,swdcnn-rf,serconv,envelope-rf"
+    --set protocol="${name##*-}" --set window=2048 --set finals=4) ;;
   *) echo "There is no study $name." >&2 && exit 2 ;;
 esac
 
