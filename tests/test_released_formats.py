@@ -166,6 +166,6 @@ def test_a_study_of_own_data_resumes_under_its_protocol_with_its_order_and_windo
     then, now = old.predictions(old.finals[0])["held-out"], study.predictions(added)["held-out"]
     for name in ("recording", "position", "target"):
         np.testing.assert_array_equal(getattr(now, name), getattr(then, name))
-    assert leaderboard(plan)["finals"].item() == 2
+    assert leaderboard(plan)["finals"].iloc[0] == 2
     assert train(same_command(copy, "own", copy / "own", protocol="time"))[1] == []
     assert same_command(copy, "own", copy / "new", protocol="time").manifest.tasks[0].window == 4096

@@ -180,7 +180,7 @@ def _search(report: TaskReport) -> list[str]:
     done = [len(report.study.trials_of(cell)) for cell in cells] or [0]
     trials = "1 trial" if set(done) == {1} else f"{_span(done)} trials"
     place = "sensor and fold" if any(cell.fold for cell in cells) else "sensor"
-    sampler = "multivariate TPE" if requested.get("sampler") == "tpe" else "random"
+    sampling = "TPE sampling" if requested.get("sampler") == "tpe" else "random sampling"
     pruning = "No trial was pruned."
     if requested.get("prune"):
         pruning = (
@@ -189,7 +189,7 @@ def _search(report: TaskReport) -> list[str]:
         )
     return [
         f"Each architecture had {trials} per {place}: its default settings, and then "
-        f"{sampler} sampling of its search space.",
+        f"{sampling} of its search space.",
         pruning,
         _objective(report),
         "The tables of settings give each search space and what was chosen from it.",
