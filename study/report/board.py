@@ -137,11 +137,11 @@ def sizes(report: TaskReport, name: str) -> list[str]:
 
 
 def notes(reports: Sequence[TaskReport], marked: bool = True) -> list[str]:
-    """What stands under the table."""
-    found = []
-    for report in reports:
-        title = f"{report.title}: " if len(reports) > 1 else ""
-        found += [title + note for note in _task_notes(report, marked)]
+    """What stands under the table. A note that not all tasks have starts with its task."""
+    by_task = [_task_notes(report, marked) for report in reports]
+    found = [note for note in by_task[0] if all(note in others for others in by_task)]
+    for report, own in zip(reports, by_task, strict=True):
+        found += [f"{report.title}: {note}" for note in own if note not in found]
     if any(is_marked_at_chance(row) for report in reports for row in report.rows):
         found.append(f"A score marked '{AT_CHANCE}' cannot be told from guessing.")
     if references := names(reports, reference=True):

@@ -23,9 +23,7 @@ def methods(report: TaskReport) -> str:
         task.protocol.sentence,
         sharing_sentence(task),
         *_part_sizes(report),
-        *_shifting(report),
-        *_training(report),
-        *_method_sentences(report),
+        *_networks(report),
         *_search(report),
         *_finals(report),
         *_noise_tests(report),
@@ -135,6 +133,14 @@ def _part_sizes(report: TaskReport) -> list[str]:
     return [f"Per sensor and split, {'; '.join(described)}."] if described else []
 
 
+def _networks(report: TaskReport) -> list[str]:
+    """Nothing is said of gradient descent in a study of forests alone."""
+    trials = [trial for row in report.rows if not row.reference for trial in row.trials]
+    if trials and not any(trial.epochs for trial in trials):
+        return []
+    return [*_shifting(report), *_training(report), *_method_sentences(report)]
+
+
 def _shifting(report: TaskReport) -> list[str]:
     task = report.task
     # A study of the first format has no sizes, and only its setting tells.
@@ -178,22 +184,30 @@ def _search(report: TaskReport) -> list[str]:
     """The budget, the sampler, the pruning, and what the trials were scored on."""
     cells, requested = _ranked_cells(report), report.manifest.requested
     done = [len(report.study.trials_of(cell)) for cell in cells] or [0]
-    trials = "1 trial" if set(done) == {1} else f"{_span(done)} trials"
+    if max(done) <= 1:
+        return [
+            "There was no search: each architecture kept the defaults in the tables of settings."
+        ]
     place = "sensor and fold" if any(cell.fold for cell in cells) else "sensor"
     sampling = "TPE sampling" if requested.get("sampler") == "tpe" else "random sampling"
-    pruning = "No trial was pruned."
-    if requested.get("prune"):
-        pruning = (
-            "Trials were pruned by asynchronous successive halving, which lets about the best "
-            "third go on after a ninth and after a third of the epochs, from the second epoch on."
-        )
     return [
-        f"Each architecture had {trials} per {place}: its default settings, and then "
+        f"Each architecture had {_span(done)} trials per {place}: its default settings, and then "
         f"{sampling} of its search space.",
-        pruning,
+        _pruning(report),
         _objective(report),
         "The tables of settings give each search space and what was chosen from it.",
     ]
+
+
+def _pruning(report: TaskReport) -> str:
+    pruned = sum(trial.status == "pruned" for trial in report.trials)
+    if not pruned and not report.manifest.requested.get("prune"):
+        return "Trials were not pruned."
+    return (
+        "Pruning was by asynchronous successive halving, which lets about the best third of the "
+        "trials go on after a ninth and after a third of the epochs, but stops none after its "
+        f"first. It stopped {counted(pruned, 'trial')}."
+    )
 
 
 def _objective(report: TaskReport) -> str:
@@ -207,9 +221,7 @@ def _objective(report: TaskReport) -> str:
 
 
 def _finals(report: TaskReport) -> list[str]:
-    sentence = (
-        f"The best settings were trained again on {counted(_most_seeds(report), 'fresh seed')}"
-    )
+    sentence = f"The chosen settings were trained on {counted(_most_seeds(report), 'fresh seed')}"
     splits = max((len(finals) for row in report.rows for finals in row.seeds.values()), default=1)
     if splits > 1:
         sentence += f" for each of {splits} splits"

@@ -15,7 +15,7 @@ from study.report.build import write_report
 from study.settings.files import resolve
 from study.store.writer import open_for_writing
 from tests.fakes import drain
-from tests.tiny import TINY, load, tones
+from tests.tiny import TINY, samples_of, tones
 
 HOST = "vibration-lab7.example.org"
 ADDRESS = "10.20.30.40"
@@ -54,7 +54,10 @@ class Worker:
     def __init__(self, plan, rig):
         from study.training.trainer import Trainer
 
-        self.trainer, self.rig = Trainer(plan.dataset.samples, 1, 0), rig
+        self.trainer, self.rig = Trainer(samples_of(plan), 1, 0), rig
+
+    def use(self, samples):
+        self.trainer.use(samples)
 
     def run(self, spec):
         started = time.time()
@@ -81,7 +84,7 @@ def driver(rig, folder, **changes):
         "prune": False,
     }
     settings = resolve(None, TINY, given | changes)
-    plan = make_plan(settings, lambda: load(settings, lambda _: None))
+    plan = make_plan(settings, folder)
     with open_for_writing(folder, plan.manifest) as study:
         plan.store_in(study)
         study.update(hardware=(f"{HOST}: 2 CPUs",))

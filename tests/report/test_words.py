@@ -1,10 +1,14 @@
+import pytest
+
 from study.analysis.intervals import Score
 from study.report.formatting import interval
 from study.report.methods import methods, uncertainty
 from study.report.verdict import verdict
 from study.report.warnings import warnings
+from study.store.folder import Study
 from study.store.tasks import Overlap
 from tests.analysis.studies import make_study, report_of
+from tests.tiny import ROOT
 
 
 def test_the_verdict_names_the_leader_its_equal_and_the_cheaper_of_them(study):
@@ -39,6 +43,28 @@ def test_the_methods_come_from_the_settings(tmp_path):
     paragraph = methods(report_of(make_study(tmp_path, {"a": 1}, ["DE"], **options)))
     for phrase in ("512 samples", "3 trials", "2 fresh seeds", "random sampling", "7 dB", "load 0"):
         assert phrase in paragraph
+
+
+@pytest.mark.parametrize(
+    ("recordings", "bearings", "phrase"),
+    [
+        (4, 4, "share recordings, and so bearings"),
+        (0, 4, "share bearings, but no recording"),
+        (0, 0, "share no recording and no bearing"),
+        (1, 0, "share no bearing. Some of their signals were recorded at the same time"),
+    ],
+)
+def test_what_training_and_test_share_is_the_audits_word(recordings, bearings, phrase, study):
+    report = report_of(study)
+    counts = {"recordings": recordings, "bearings": bearings}
+    audit = (report.task.audit[0].model_copy(update=counts),)
+    report.task = report.task.model_copy(update={"audit": audit})
+    assert phrase in methods(report)
+
+
+def test_the_methods_claim_no_search_and_no_network_where_there_was_none():
+    paragraph = methods(report_of(Study(ROOT / "tests/fixtures/format-1/loads")))
+    assert "There was no search" in paragraph and "AdamW" not in paragraph
 
 
 def test_an_interval_is_printed_rounded_outward():

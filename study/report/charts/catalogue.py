@@ -150,7 +150,7 @@ CHARTS = {
         "Confusion matrix",
         "The share of each true label, weighted as the score is, and under it the number of "
         "windows over all finals. The diagonal is the recall. "
-        "A yes/no label counts as yes above 0.5.",
+        "A yes/no label counts as yes above 0.5, and a window with several counts under each.",
         tested=True,
     ),
     "recordings": Chart(
