@@ -1,11 +1,13 @@
 """Runs the product and the baselines as whole processes, on the same windows."""
 
+import json
 import os
 import re
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
@@ -18,7 +20,7 @@ from study.core.task import Task
 from study.settings.files import resolve
 from study.store.folder import Study
 from study.training.signals import Signals
-from tests.tiny import divide, load
+from tests.tiny import divide, load, logged
 
 ROOT = Path(__file__).parents[2]
 CONFIG = Path(__file__).with_name("same-work.yaml")
@@ -34,10 +36,11 @@ class Timing(NamedTuple):
 class Contest:
     """`settings` go to the product, and shape the windows that the baselines are handed."""
 
-    def __init__(self, data, **settings):
+    def __init__(self, data, config=CONFIG, **settings):
         self._scratch = tempfile.TemporaryDirectory()
         self.folder, self._runs = Path(self._scratch.name), count()
-        resolved = resolve(CONFIG, {"data": data, **settings})
+        self._config = config
+        self.settings = resolved = resolve(config, {"data": data, **settings})
         self._settings = {"data": resolved.data, **settings}
         dataset = load(resolved)
         (split,) = divide(dataset.info, resolved).folds[0].search
@@ -50,6 +53,13 @@ class Contest:
         for part, (windows, distortion) in parts.items():
             ((x, _),) = signals.batches(windows, task, len(windows), distortion, resolved.seed)
             arrays |= {f"x_{part}": x.numpy(), f"y_{part}": windows.target}
+        train = split.train
+        end = (train.start[:, 0] + train.slack).max() + resolved.window
+        arrays |= {
+            "samples": dataset.samples[:end],
+            "start": train.start[:, 0],
+            "slack": train.slack,
+        }
         np.savez(self.folder / "windows.npz", **arrays)
 
     def baseline(self, script, *words):
@@ -65,14 +75,33 @@ class Contest:
         began, seconds, text = _timed([module, self.folder / "windows.npz", *words], guarded)
         return Timing(began, seconds, float(re.search(r"^best (\S+)", text, re.M)[1]))
 
-    def product(self, **settings):
+    def _command(self, settings):
         out = self.folder / f"study{next(self._runs)}"
         assignments = (f"--set={key}={value}" for key, value in (self._settings | settings).items())
-        began, seconds, _ = _timed(
-            ["study.run", f"--config={CONFIG}", f"--out={out}", *assignments]
-        )
+        return out, ["study.run", f"--config={self._config}", f"--out={out}", *assignments]
+
+    def product(self, **settings):
+        out, words = self._command(settings)
+        began, seconds, _ = _timed(words)
         study = Study(out)
         return Timing(began, seconds, study.best(study.manifest.cells[0]).score, study)
+
+    def product_until(self, score):
+        """Until a trial has that score, or else to the study's end."""
+        out, words = self._command({})
+        began, good, complete = time.time(), [], []
+        with subprocess.Popen(
+            [sys.executable, "-m", *words], cwd=ROOT, stdout=subprocess.DEVNULL
+        ) as driver:
+            while not good and driver.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    driver.wait(0.5)
+                complete = [t for t in map(json.loads, logged(out)) if t["status"] == "complete"]
+                good = [trial for trial in complete if trial["score"] >= score]
+            driver.terminate()
+        if good:
+            return Timing(began, good[0]["finished"] - began, good[0]["score"])
+        return Timing(began, time.time() - began, max(trial["score"] for trial in complete))
 
 
 def _timed(words, variables=None):

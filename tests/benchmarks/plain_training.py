@@ -18,7 +18,6 @@ def arguments():
     parser.add_argument("--epochs", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--per-gpu", type=int, default=0)
-    parser.add_argument("--prune", action="store_true")
     return parser.parse_args()
 
 

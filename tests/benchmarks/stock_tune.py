@@ -1,11 +1,10 @@
-"""Baseline: stock Ray Tune with OptunaSearch, and ASHA on request."""
+"""Baseline: stock Ray Tune with OptunaSearch."""
 
 import tempfile
 
 import numpy as np
 import ray
 from ray import tune
-from ray.tune.schedulers import ASHAScheduler
 from ray.tune.search.optuna import OptunaSearch
 
 from tests.benchmarks.plain_training import KERNELS, RATES, accuracies, arguments
@@ -30,7 +29,6 @@ def main():
                 metric="accuracy",
                 mode="max",
                 search_alg=OptunaSearch(seed=options.seed),
-                scheduler=ASHAScheduler(max_t=options.epochs) if options.prune else None,
                 num_samples=options.trials,
                 max_concurrent_trials=min(options.per_gpu or cores, cores),
             ),
