@@ -35,19 +35,9 @@ TINY = {
     "windows": {"train": 96, "validation": 24, "test": 24},
 }
 SMALL_SIMULATED = (
-    *(
-        "--config",
-        "plain",
-        "--data",
-        "simulated",
-        "--sensors",
-        "DE",
-        "--epochs",
-        "2",
-        "--set",
-        "references=false",
-    ),
-    *("--set", "windows={train: 128, validation: 40, test: 40}", "--set", "conditions=0"),
+    *("--config", "plain", "--data", "simulated", "--sensors", "DE"),
+    *("--epochs", "2", "--set", "references=false", "--set", "conditions=0"),
+    *("--set", "windows={train: 128, validation: 40, test: 40}"),
 )
 
 

@@ -97,9 +97,13 @@ def _method(cell: Cell, file: Path | None) -> Method:
     built_in = [plugin.name for plugin in METHODS.built_in()]
     if cell.method in built_in:
         return find_method(cell.method)
-    if file is None:
-        raise UserError(f"This needs the method {cell.method}.py. Give that file with --method.")
-    return find_method(str(file))
+    method = find_method(str(file)) if file else None
+    if method is None or method.version != cell.method_version:
+        raise UserError(
+            f"This needs the method {cell.method}.py exactly as the study had it. "
+            "Give that file with --method."
+        )
+    return method
 
 
 def _as_stored(dataset: Dataset, task: StoredTask, data: str) -> Dataset:

@@ -39,7 +39,7 @@ class Forest(nn.Module):
             min_samples_leaf=self.leaf,
             max_features="sqrt",
             random_state=seed % 2**32,
-        ).fit(inputs.cpu().numpy(), targets.cpu().numpy())
+        ).fit(inputs.cpu().numpy(), targets.squeeze(-1).cpu().numpy())
         trees = [estimator.tree_ for estimator in grown.estimators_]
         sizes = [tree.node_count for tree in trees]
         roots = np.cumsum([0, *sizes[:-1]])

@@ -100,6 +100,7 @@ def _cell(
         slot="/".join(filter(None, place)),
         fingerprint=fingerprint,
         space=contestant.dumped_space(),
+        method_version=method.version,
         method_settings=tuple(method.space),
         trials=budget_for(contestant.space, settings.trials),
         finals=settings.finals * len(fold.finals),

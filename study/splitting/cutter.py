@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -60,22 +61,18 @@ class Cutter:
     ) -> Windows:
         """`total` windows, shared equally between the stretches; `None` lays them end to end."""
         self._refuse_short(stretches, part)
-        window = self.settings.window
         positions, slacks = [], []
         for index, (_, first, end) in enumerate(stretches):
-            room, tiles = end - first - window, (end - first) // window
-            if total is None:
-                offsets = np.arange(tiles) * window
-            else:
-                share = total // len(stretches)
+            count = None
+            if total is not None:
+                count = total // len(stretches)
                 if index < total % len(stretches):
-                    share += 1
-                # However long a recording is, all of its test part is scored.
-                count = max(share, tiles if part == "test" else 1)
-                count = min(count, room * CLOSEST_SHARE // window + 1)
-                offsets = np.linspace(0, room, count, endpoint=not shift).astype(np.int64)
+                    count += 1
+            offsets, slack = _placed(
+                end - first, self.settings.window, count, part == "test", shift
+            )
             positions.append(first + offsets)
-            slacks.append(np.diff(offsets, append=room) if shift else np.zeros_like(offsets))
+            slacks.append(slack)
         counts = [len(offsets) for offsets in positions]
         position = np.concatenate(positions)
         sources = [[self.info.recordings[i] for i in stretch.channels] for stretch in stretches]
@@ -105,3 +102,19 @@ class Cutter:
                 f"A window of {window} samples does not fit the {part} part of "
                 f"{few(short, 10) or 'any recording'}. Use longer recordings or --set window=N."
             )
+
+
+@lru_cache(maxsize=64)
+def _placed(
+    length: int, window: int, count: int | None, cover: bool, shift: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The windows' offsets in one stretch, and how far each may move. Many stretches are alike."""
+    room, tiles = length - window, length // window
+    if count is None:
+        offsets = np.arange(tiles) * window
+    else:
+        # However long a recording is, all of its test part is scored.
+        count = max(count, tiles if cover else 1)
+        count = min(count, room * CLOSEST_SHARE // window + 1)
+        offsets = np.linspace(0, room, count, endpoint=not shift).astype(np.int64)
+    return offsets, np.diff(offsets, append=room) if shift else np.zeros_like(offsets)

@@ -32,6 +32,8 @@ class Cell(Record):
     fingerprint: str
     space: dict[str, dict[str, Any]]
     """Per setting: `default`, and `choices` or `low`, `high`, `log`, `integer` if searched."""
+    method_version: str = "1"
+    """For a user's method, the SHA-256 of its file."""
     method_settings: tuple[str, ...] = ()
     """The settings of the space that go to the method, and not to the model."""
     trials: int
