@@ -5,14 +5,13 @@ the others. Any other pair is corrected for all pairs.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from study.analysis.intervals import ALPHA, Estimate, holm
+from study.analysis.intervals import ALPHA, holm
 from study.analysis.rows import Row
 from study.analysis.scopes import Scope
 from study.analysis.scoring import ScoredTask
@@ -85,11 +84,10 @@ def _pair(first: Row, second: Row, scope: Scope) -> Pair:
     for side, row in (("first", first), ("second", second)):
         pair[side] = row.name
         pair[f"{side}_method"] = row.method.name if row.method else None
-    common = [repeat for repeat in first.seeds if repeat in second.seeds]
-    if not common:
+    difference = first.minus(second, scope)
+    if difference is None:
         gap = first.score(scope).value - second.score(scope).value
         return pair | {"difference": gap, "p": np.nan}
-    difference = _on_seeds(first, scope, common).minus(_on_seeds(second, scope, common))
     low, high = difference.symmetric_interval()
     return pair | {
         "difference": difference.mean,
@@ -97,8 +95,3 @@ def _pair(first: Row, second: Row, scope: Scope) -> Pair:
         "difference_high": min(high, 1.0),
         "p": difference.p_value(),
     }
-
-
-def _on_seeds(row: Row, scope: Scope, repeats: Sequence[int]) -> Estimate:
-    estimate = row.estimates[scope]
-    return replace(estimate, values=estimate.values[[repeat in repeats for repeat in row.seeds]])

@@ -11,6 +11,7 @@ from study.analysis.intervals import Estimate, Score
 from study.analysis.metrics import recall_of
 from study.analysis.rows import Row, mean_if_known
 from study.analysis.scoring import ScoredTask
+from study.analysis.tuning import gain, tested_default, trials_tied
 from study.store.records import Final
 
 
@@ -37,7 +38,19 @@ def measures_by_column(scored: ScoredTask, row: Row) -> dict[str, Score]:
         "validation_default": row.validation_default,
     }
     found |= {column: Score(value) for column, value in plain.items() if value is not None}
-    return found | _curve_means(scored, row) | row.costs
+    return found | _curve_means(scored, row) | row.costs | _of_default(scored, row)
+
+
+def _of_default(scored: ScoredTask, row: Row) -> dict[str, Score]:
+    default, paired = tested_default(row), gain(row)
+    if default is None or paired is None:
+        return {}
+    return {
+        "overall_default": default.score(),
+        "gain": paired,
+        "held_out_default": default.score(scored.scopes.headline),
+        "train_seconds_default": default.costs["train_seconds"],
+    }
 
 
 def _line(scored: ScoredTask, row: Row) -> dict[str, Any]:
@@ -61,6 +74,8 @@ def _line(scored: ScoredTask, row: Row) -> dict[str, Any]:
         "at_chance": row.at_chance,
         "failed_trials": row.failed_trials,
         "caveat": row.caveat,
+        "prepared_for": " ".join(scope.column or "" for scope in scored.prepared_for(row)) or None,
+        "trials_tied": trials_tied(task, row),
     }
     # Columns for the bounds of every label's recall would bury the rest. scores.csv has those.
     unbounded = {*map(recall_of, task.labels), *WITHOUT_BOUNDS}

@@ -1,8 +1,8 @@
 """A row of the leaderboard: an architecture with a method on a sensor, over all its folds."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -54,6 +54,8 @@ class Row:
     """Each true label's shares by predicted label, weighted as the scope's score is."""
     errors: dict[Scope, np.ndarray] = field(default_factory=dict)
     """A line of wrong windows and a line of all windows, by recording."""
+    default: "Row | None" = None
+    """The same row at its default configuration, once that has finals."""
     metric: str = ""
     """The metric that ranks."""
 
@@ -63,6 +65,17 @@ class Row:
     def score(self, scope: Scope = OVERALL) -> Score:
         """The ranking metric on a scope that the row `has`."""
         return self.scores[scope, self.metric]
+
+    def minus(self, other: "Row", scope: Scope = OVERALL) -> Estimate | None:
+        """The difference in the ranking metric, paired over the seeds that both rows have."""
+        common = [repeat for repeat in self.seeds if repeat in other.seeds]
+        if not common:
+            return None
+        return self._on_seeds(scope, common).minus(other._on_seeds(scope, common))
+
+    def _on_seeds(self, scope: Scope, repeats: list[int]) -> Estimate:
+        estimate = self.estimates[scope]
+        return replace(estimate, values=estimate.values[[one in repeats for one in self.seeds]])
 
     @property
     def trained_as(self) -> str:
@@ -165,11 +178,20 @@ def trained_rows(study: Study, task: StoredTask) -> list[Row]:
     for cell in study.manifest.cells:
         if cell.task == task.name:
             groups[row_name(study.manifest, cell), cell.sensor].append(cell)
-    return [_row(study, name, cells) for (name, _), cells in groups.items()]
+    rows = []
+    for (name, _), cells in groups.items():
+        row = _row(study, name, cells, study.best)
+        default = _row(study, name, cells, study.default)
+        if default.seeds and not default.failures and not row.reference:
+            row.default = default
+        rows.append(row)
+    return rows
 
 
-def _row(study: Study, name: str, cells: list[Cell]) -> Row:
-    finals = [final for cell in cells for final in study.finals_of(cell)]
+def _row(study: Study, name: str, cells: list[Cell], chosen: Callable[[Cell], Trial | None]) -> Row:
+    """`chosen` gives the trial whose finals count in each cell."""
+    best = [(cell, trial) for cell in cells if (trial := chosen(cell))]
+    finals = [final for _, trial in best for final in study.finals_of_trial(trial)]
     complete = [final for final in finals if final.status == "complete"]
     # A mean over some of the folds or splits is another quantity, so a seed counts only when whole.
     needed = sum(cell.splits for cell in cells)
@@ -181,7 +203,7 @@ def _row(study: Study, name: str, cells: list[Cell]) -> Row:
         reference=cells[0].reference,
         cells=cells,
         trials=[trial for cell in cells for trial in study.trials_of(cell)],
-        best=[(cell, trial) for cell in cells if (trial := study.best(cell))],
+        best=best,
         seeds={
             repeat: [final for final in complete if final.repeat == repeat]
             for repeat in sorted(counts)

@@ -21,6 +21,7 @@ from study.analysis.outcomes import (
 from study.analysis.ranking import ranked
 from study.analysis.rows import CHANCE, Row, trained_rows
 from study.analysis.scopes import OVERALL, Scope, Scopes
+from study.analysis.tuning import prepared_groups
 from study.analysis.units import units_of
 from study.core.split import Suite
 from study.store.folder import Study
@@ -48,6 +49,7 @@ class ScoredTask:
             row.metric = self.metric
             if outcomes:
                 self._score(row, outcomes)
+                self._score_default(row)
             by_sensor[row.sensor].append(row)
         self.rows = [row for rows in by_sensor.values() for row in ranked(rows)]
         """References included: by sensor, and then in the order of the ranking."""
@@ -73,6 +75,13 @@ class ScoredTask:
             for remark, recordings in names.items()
         ]
 
+    def prepared_for(self, row: Row) -> list[Scope]:
+        """The task's groups of suites that the row's augmentation imitates."""
+        groups = self.scopes.groups
+        return [
+            groups[name] for name in prepared_groups(self.study.manifest, row) if name in groups
+        ]
+
     def _tested_by_all(self, rows: Sequence[Row]) -> set[tuple[str, str]]:
         """The pairs of a fold and a suite's name that every ranked row has."""
         tested = [
@@ -95,7 +104,11 @@ class ScoredTask:
                 if len(outcomes) == len(own):
                     card = self.study.manifest.method(name)
                     twin = replace(
-                        row, name=row.name + card.suffix, method=card, adapted_from=row.name
+                        row,
+                        name=row.name + card.suffix,
+                        method=card,
+                        adapted_from=row.name,
+                        default=None,
                     )
                     yield twin, outcomes
             yield row, own
@@ -140,6 +153,15 @@ class ScoredTask:
         self, final: Final, suite: Suite, seen: Predictions, answer: np.ndarray
     ) -> Outcome:
         return outcome_of(final, self._folds[final.cell], suite, seen, answer, self._units)
+
+    def _score_default(self, row: Row) -> None:
+        if row.default is None:
+            return
+        if row.default.best == row.best:
+            row.default = row
+            return
+        row.default.metric = self.metric
+        self._score(row.default, self._outcomes(row.default)[0])
 
     def _by_scope(self, outcomes: Sequence[Outcome]) -> dict[Scope, list[Outcome]]:
         """The outcomes of each scope that every seed has."""

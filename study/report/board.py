@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from study.analysis.intervals import Score
 from study.analysis.rows import CHANCE, Row
 from study.analysis.scopes import OVERALL, Scope
+from study.analysis.tuning import gain, tested_default
 from study.core.figures import percent
+from study.report import gains
 from study.report.formatting import amount, in_sentence, interval, listed
 from study.report.reports import TaskReport
 
 COSTS = {"train_seconds": "Training, s", "parameters": "Parameters", "latency_ms": "Latency, ms"}
+DEFAULT = "overall_default"
 AT_CHANCE = "at chance"
 MISSING = "\N{EN DASH}"
 PUBLISHED = ("Architecture", "Sensor", "Column", "Published", "Measured", "95% interval", "Source")
@@ -28,6 +31,9 @@ class Column:
     """Whether the page shows it only while it is the selected suite."""
 
     def of(self, row: Row) -> Score | None:
+        if self.name == DEFAULT:
+            default = tested_default(row)
+            return default.score() if default else None
         if self.scope is None:
             return row.costs.get(self.name)
         return row.score(self.scope) if row.has(self.scope) else None
@@ -47,11 +53,13 @@ class Panel:
 
 def panels(reports: Sequence[TaskReport]) -> list[Panel]:
     costs = [Column(name, heading) for name, heading in COSTS.items()]
-    return [
-        Panel(place, report, sensor, [*map(score_column, summaries(report)), *costs])
-        for place, report in enumerate(reports)
-        for sensor in report.sensors
-    ]
+    found = []
+    for place, report in enumerate(reports):
+        scores = [score_column(scope) for scope in summaries(report)]
+        if any(gains.compared_rows(report, sensor) for sensor in report.sensors):
+            scores.insert(1, Column(DEFAULT, "Untuned", OVERALL))
+        found += [Panel(place, report, sensor, [*scores, *costs]) for sensor in report.sensors]
+    return found
 
 
 def score_column(scope: Scope, on_demand: bool = False) -> Column:
@@ -88,6 +96,8 @@ def shown(row: Row, column: Column) -> tuple[str, str]:
     score = column.of(row)
     if score is None:
         return MISSING if row.finals else "", ""
+    if column.name == DEFAULT and (paired := gain(row)) is not None:
+        return percent(score.value), f"gain {gains.signed(paired)[0]}"
     if column.scope is not None:
         return percent(score.value), interval(score)
     if column.name == "parameters" and row.costs["forest_nodes"].value:
@@ -164,6 +174,7 @@ def _task_notes(report: TaskReport, marked: bool) -> list[str]:
             if group in report.scopes.ranking:
                 subject = f"{group.title} and the overall score leave"
             found.append(f"{subject} out {listed(lacking)}, which not all rows have.")
+    found += gains.notes(report)
     if devices := report.devices():
         found.append(f"Training time and one window's latency are on {listed(devices)}.")
     return found

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from study.analysis.sharing import sharing_sentence
 from study.analysis.units import MOST_BLOCKS
+from study.core.split import NOISE
 from study.report.formatting import counted, in_sentence, listed
 from study.report.reports import TaskReport
 from study.report.warnings import CAVEAT, warnings
@@ -12,6 +13,15 @@ from study.store.tasks import FINAL_TRAIN, TRAIN, TUNING, VALIDATION, PartSize
 
 MOST_LABELS = 20
 """More labels than this are counted, and not named."""
+
+AUGMENTATIONS = {
+    "augment_white": "white noise",
+    "augment_coloured": "coloured noise",
+    "augment_stretch": "a change of speed",
+    "augment_path": "a random transfer path",
+    "augment_gain": "a change of level",
+    "augment_mask": "a silenced stretch",
+}
 
 
 def methods(report: TaskReport) -> str:
@@ -156,15 +166,27 @@ def _shifting(report: TaskReport) -> list[str]:
 def _training(report: TaskReport) -> list[str]:
     """How every network was trained."""
     recipe = report.manifest.recipe
-    schedule = f"a {recipe['schedule']} learning rate"
-    if recipe["schedule"] == "cosine":
-        schedule = "a learning rate that rose linearly over the first tenth of the steps and then "
-        schedule += "fell to zero on a cosine"
+    names = {name for cell in _ranked_cells(report) for name in cell.space}
+    optimiser = "AdamW (betas 0.9 and 0.999)"
+    if "optimiser" in names:
+        optimiser += " or SGD with momentum"
+    batch_size = "" if "batch_size" in names else f" at batch size {recipe['batch_size']}"
+    schedules = {
+        "constant": "a constant learning rate",
+        "cosine": "a learning rate that rose linearly over the first tenth of the steps and then "
+        "fell to zero on a cosine",
+    }
+    schedule = (
+        " or ".join(schedules.values()) if "schedule" in names else schedules[recipe["schedule"]]
+    )
     sentences = [
-        f"Networks were trained with AdamW (betas 0.9 and 0.999) for "
-        f"{counted(recipe['epochs'], 'epoch')} at batch size {recipe['batch_size']}, with "
-        f"{schedule}."
+        f"Networks were trained with {optimiser} for {counted(recipe['epochs'], 'epoch')}"
+        f"{batch_size}, with {schedule}."
     ]
+    if augmentations := [words for name, words in AUGMENTATIONS.items() if name in names]:
+        sentences.append(
+            f"The amounts of these augmentations are among the settings: {listed(augmentations)}."
+        )
     if noise := recipe.get("augment_noise"):
         sentences.append(
             f"Each training window had an even chance of white noise at {_span(noise, 'g')} dB SNR."
@@ -190,8 +212,16 @@ def _search(report: TaskReport) -> list[str]:
         ]
     place = "sensor and fold" if any(cell.fold for cell in cells) else "sensor"
     sampling = "TPE sampling" if requested.get("sampler") == "tpe" else "random sampling"
+    has_starts = any(one.get("start") for cell in cells for one in cell.space.values())
+    first = (
+        "its default settings, the space's starting values,"
+        if has_starts
+        else "its default settings,"
+    )
+    epochs = max((trial.epochs for trial in report.trials), default=0)
+    length = f" of {counted(epochs, 'epoch')}" if epochs else ""
     return [
-        f"Each architecture had {_span(done)} trials per {place}: its default settings, and then "
+        f"Each architecture had {_span(done)} trials{length} per {place}: {first} and then "
         f"{sampling} of its search space.",
         _pruning(report),
         _objective(report),
@@ -213,11 +243,16 @@ def _pruning(report: TaskReport) -> str:
 def _objective(report: TaskReport) -> str:
     when = "after the last epoch"
     if report.manifest.recipe.get("objective") == "mean":
-        when = "averaged over the epochs"
-    data = "validation data"
-    if (snr := report.task.settings.get("validation_noise")) is not None:
+        when = "in the mean over their epochs"
+    suites = list(dict.fromkeys(one.description for one in report.task.validation))
+    data = (
+        f"each of these, in the mean: {'; '.join(suites)}" if len(suites) > 1 else "validation data"
+    )
+    if len(suites) == 1:
+        data = suites[0]
+    elif not suites and (snr := report.task.settings.get("validation_noise")) is not None:
         data += f" with white noise at {snr:g} dB SNR"
-    return f"Trials were scored by {report.metric_name} on {data}, {when}; the loss broke ties."
+    return f"Trials were scored {when} by {report.metric_name} on {data}. The loss broke ties."
 
 
 def _finals(report: TaskReport) -> list[str]:
@@ -228,12 +263,19 @@ def _finals(report: TaskReport) -> list[str]:
     refitted = any(FINAL_TRAIN in overlap.parts for overlap in report.task.audit)
     if refitted or report.task.settings.get("refit"):
         sentence += ", with the validation data added"
+    if any(row.default not in (None, row) for row in report.rows):
+        return [f"{sentence}, and so were the defaults. Only these models were tested."]
     return [f"{sentence}, and only these models were tested."]
 
 
 def _noise_tests(report: TaskReport) -> list[str]:
-    snrs = [f"{scope.snr:g}" for scope in report.scopes.all if scope.snr is not None]
-    return [f"The noise tests add white noise at {listed(snrs)} dB SNR."] if snrs else []
+    sentences = []
+    noisy = [scope for scope in report.scopes.all if scope.snr is not None]
+    if snrs := [f"{scope.snr:g}" for scope in noisy if scope.group == NOISE]:
+        sentences.append(f"The noise tests add white noise at {listed(snrs)} dB SNR.")
+    if others := [f"{in_sentence(s.title)} at {s.snr:g} dB" for s in noisy if s.group != NOISE]:
+        sentences.append(f"Further tests add {listed(others)}, which no augmentation imitates.")
+    return sentences
 
 
 def _provenance(report: TaskReport) -> list[str]:

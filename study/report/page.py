@@ -14,7 +14,7 @@ from plotly.offline import get_plotlyjs
 from study.analysis.audit import audit_summary
 from study.analysis.sharing import sharing_sentence
 from study.core.figures import percent
-from study.report import board, formatting, methods, page_table, progress, warnings
+from study.report import board, formatting, gains, methods, page_table, progress, warnings
 from study.report.charts.catalogue import CHARTS, Chart
 from study.report.charts.scores import COSTS
 from study.report.charts.spec import Styles, axis, figure, row_styles
@@ -74,6 +74,7 @@ def _template() -> Template:
         costs=COSTS,
         replay=REPLAY,
         board=board,
+        gains=gains,
         page_table=page_table,
         counted=formatting.counted,
         percent=percent,

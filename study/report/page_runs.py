@@ -109,7 +109,9 @@ def _trial_data(trial: Trial, setting_names: list[str]) -> dict[str, Any]:
         "values": [_rounded(trial.settings.get(name)) for name in setting_names],
         "curve": [
             (epoch.epoch, _rounded(epoch.score, scale=100))
-            for epoch in thinned(trial.curve, CURVE_POINTS)
+            for epoch in thinned(
+                [one for one in trial.curve if one.score is not None], CURVE_POINTS
+            )
         ],
     }
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from study.analysis.rows import Row
 from study.analysis.scopes import OVERALL
 from study.analysis.sharing import sharing_sentence
-from study.report import board
+from study.report import board, gains
 from study.report.charts.catalogue import CHARTS
 from study.report.charts.spec import row_styles
 from study.report.drawing import drawn
@@ -25,6 +25,7 @@ MOST_LINES = 40
 
 def write_paper(reports: Sequence[TaskReport], folder: Path) -> Path:
     tables = [_leaderboard(panel) for panel in board.panels(reports)]
+    tables += [_gains(one) for one in board.panels(reports) if gains.lines(one.report, one.sensor)]
     tables += [_published(report) for report in reports if report.published()]
     settings = [table for panel in board.panels(reports) for table in _settings(panel)]
     paragraphs = [methods(report) for report in reports]
@@ -93,6 +94,17 @@ def _leaderboard(panel: board.Panel) -> Table:
     references = [_line(row, panel.columns) for row in rows if row.reference]
     headings = ["Architecture", *(column.heading for column in panel.columns)]
     return Table(" ".join(caption), headings, [ranked, references])
+
+
+def _gains(panel: board.Panel) -> Table:
+    report = panel.report
+    caption = [
+        f"{_subject(report)}, sensor {panel.sensor}: the default and the tuned configuration, "
+        f"{report.metric_name} in percent.",
+        *_warnings(report),
+        gains.CAPTION,
+    ]
+    return Table(" ".join(caption), gains.headings(report), [gains.lines(report, panel.sensor)])
 
 
 def _settings(panel: board.Panel) -> list[Table]:

@@ -19,9 +19,11 @@ def setting_lines(row: Row) -> list[SettingLine]:
     lines = []
     for name in dict.fromkeys(name for _, trial in row.best for name in trial.settings):
         dimension = row.cells[0].space.get(name, {})
-        chosen = [setting(trial.settings.get(name)) for _, trial in row.best]
+        chosen = [setting(trial.settings.get(name, "unused")) for _, trial in row.best]
         default = setting(dimension.get("default", ""))
-        lines.append(SettingLine(name, chosen, default, _searched(dimension)))
+        lines.append(
+            SettingLine(name, chosen, default, _searched(dimension) + _condition(dimension))
+        )
     return lines
 
 
@@ -32,3 +34,10 @@ def _searched(dimension: dict[str, Any]) -> str:
         return "fixed"
     span = f"{setting(dimension['low'])} to {setting(dimension['high'])}"
     return f"{span}, log" if dimension.get("log") else span
+
+
+def _condition(dimension: dict[str, Any]) -> str:
+    conditions = (dimension.get("when") or {}).items()
+    return "".join(
+        f", if {name} is {' or '.join(map(setting, values))}" for name, values in conditions
+    )

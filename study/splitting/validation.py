@@ -34,7 +34,10 @@ def ranked_groups(fold: Fold, settings: Settings) -> list[str]:
         return []
     final = fold.finals[0]
     present = {suite.group for suite, _ in final.tests} | {suite.group for suite in final.noise}
-    return [g for g in (HELD_OUT, CONDITIONS, NOISE) if g in present and g in settings.rank_by]
+    ranked = set(settings.rank_by)
+    if HELD_OUT in ranked:  # It stands for the protocol's own test, whichever group that is in.
+        ranked |= {suite.group for suite, _ in final.tests if suite.headline}
+    return [group for group in (HELD_OUT, CONDITIONS, NOISE) if group in present & ranked]
 
 
 def _plain(windows: Windows, settings: Settings) -> ValidationSuite:

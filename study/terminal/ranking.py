@@ -2,7 +2,9 @@
 
 from study.analysis.rows import Row
 from study.analysis.scopes import OVERALL, Scope
+from study.analysis.tuning import gain, tested_default
 from study.core.figures import percent
+from study.report import gains
 from study.report.board import AT_CHANCE, summaries
 from study.report.formatting import capitalised
 from study.report.reports import StudyReport, TaskReport
@@ -23,6 +25,8 @@ def show_ranking(terminal: Terminal, study: StudyReport) -> None:
         for sensor in report.sensors:
             sentences = " ".join(verdict(report, sensor))
             terminal.say(f"{sensor}: {sentences.translate(_TO_ASCII)}")
+        for note in gains.notes(report):
+            terminal.say(note)
         for tag, sentence in warnings(report):
             terminal.say(f"{tag}: {sentence}")
 
@@ -34,6 +38,9 @@ def _show_table(terminal: Terminal, report: TaskReport, title: str) -> None:
     if any(row.has() for row in rows):
         scopes = sorted(summaries(report), key=lambda scope: scope == OVERALL)
     headings = [_heading(report, scope) for scope in scopes] or ["Validation"]
+    with_default = any(gains.compared_rows(report, sensor) for sensor in report.sensors)
+    if with_default:
+        headings += ["Untuned", "Gain"]
     task = report.task
     table = plain_table(
         *("Architecture", "Sensor", "Size", *headings, "Train s", "Parameters"),
@@ -47,10 +54,19 @@ def _show_table(terminal: Terminal, report: TaskReport, title: str) -> None:
             row.sensor,
             row.size or "-",
             *("-" if score is None else percent(score) for score in scores or [row.validation]),
+            *(_untuned(row) if with_default else ()),
             _cost(row, "train_seconds", ".1f"),
             _cost(row, "parameters", ",.0f"),
         )
     terminal.show(table)
+
+
+def _untuned(row: Row) -> tuple[str, str]:
+    default, paired = tested_default(row), gain(row)
+    if default is None or paired is None:
+        return "-", "-"
+    points, bounds = gains.signed(paired)
+    return percent(default.score().value), f"{points} ({bounds})" if bounds else points
 
 
 def _heading(report: TaskReport, scope: Scope) -> str:

@@ -23,6 +23,8 @@ from study.training.signals import Signals
 from study.training.spec import Progress, Spec
 from study.training.suites import latency_ms, optional, predict_suites
 
+CURVE_POINTS = 4
+
 
 class Trainer:
     """`gpu_share` is the part of a card that it may fill; at 0 it trains on the CPU."""
@@ -145,11 +147,12 @@ def _epochs(fits: Sequence[Fit], curve: list[Epoch], fields: dict[str, Any]) -> 
 
 
 def _validates_after(epoch: int, fit: Fit) -> bool:
-    """Several suites cost a good part of an epoch, so they are scored only where it matters."""
+    """Several suites cost a good part of an epoch, so they are not scored after each."""
     spec = fit.spec
     if len(fit.split.validation_suites) <= 1 or spec.settings.objective == "mean":
         return True
-    return epoch == fit.epochs or epoch in rung_epochs(fit.epochs)
+    pause = max(fit.epochs // CURVE_POINTS, 2)
+    return epoch == fit.epochs or epoch % pause == 0 or epoch in rung_epochs(fit.epochs)
 
 
 def _mean(results: Sequence[Sequence[Any]]) -> dict[str, float]:

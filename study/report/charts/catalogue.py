@@ -89,8 +89,9 @@ CHARTS = {
     "tuning": Chart(
         scores.tuning,
         "Default against tuned",
-        "From the default settings (grey ring) to the best trial. Both are validation scores, and "
-        "the best was chosen on them, so the gain is optimistic.",
+        "From the default configuration (grey ring) to the tuned one. Both are test scores, with "
+        "their 95% intervals.",
+        tested=True,
     ),
     "published": Chart(
         scores.published,

@@ -7,7 +7,10 @@ from study.analysis.intervals import Score
 from study.analysis.metrics import auroc_of
 from study.analysis.rows import CHANCE, Row
 from study.analysis.scopes import Scope
+from study.analysis.tuning import tested_default
 from study.core.figures import percent
+from study.core.split import NOISE
+from study.report import gains
 from study.report.charts.spec import (
     GREY,
     Drawn,
@@ -150,12 +153,13 @@ def _dumbbells(data: list[Spec], title: str) -> Spec | None:
 
 def tuning(report: TaskReport, styles: Styles, sensor: str) -> Spec | None:
     data = []
-    for row in report.on(sensor):
-        default, tuned = row.validation_default, row.validation
-        if default is not None and tuned is not None:
-            words = ["Default", "Tuned"]
-            data.append(_dumbbell(row.name, styles[row.name], row.name, [default, tuned], words))
-    return _dumbbells(data, f"Validation {report.metric_name}")
+    for row in gains.compared_rows(report, sensor):
+        if default := tested_default(row):
+            scores = [default.score(), row.score()]
+            values, style = [score.value for score in scores], styles[row.name]
+            trace = _dumbbell(row.name, style, row.name, values, ["Default", "Tuned"])
+            data.append(trace | {"error_x": error_bars(scores, style)})
+    return _dumbbells(data, f"Overall {report.metric_name}")
 
 
 def published(report: TaskReport, styles: Styles, sensor: str) -> Spec | None:
@@ -209,7 +213,7 @@ def conditions(report: TaskReport, styles: Styles, sensor: str) -> Drawn:
 
 
 def noise_suites(report: TaskReport) -> list[Scope]:
-    return [scope for scope in report.columns.values() if scope.snr is not None]
+    return [scope for scope in report.columns.values() if scope.group == NOISE]
 
 
 def noise(report: TaskReport, styles: Styles, sensor: str) -> Spec | None:
