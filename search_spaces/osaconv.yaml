@@ -10,3 +10,5 @@ space:
   kernel: {default: 64, choices: [32, 64, 128]}  # width of that convolution
   dropout: {default: 0.0, low: 0.0, high: 0.5}
   norm_shift: {default: 0.0, choices: [0.0, 1.0]}  # where batch norm's shifts start
+optional:  # left out unless a study's `spaces` name them
+  relu: {default: every, choices: [every, block]}  # after every convolution, or once a block

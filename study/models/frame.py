@@ -13,8 +13,9 @@ from study.models.signals import SignalNetwork
 
 CHANNELS = (64, 128, 256, 512)
 
-Block = Callable[[int, int, Pair, Pair], nn.Module]
-"""Built from its input channels, output channels, what "3x3" means, and the pooling after it."""
+Block = Callable[[int, int, Pair, Pair, bool], nn.Module]
+"""Built from its input channels, output channels, what "3x3" means, the pooling after it, and
+whether the convolutions before its last one have a ReLU."""
 
 
 class Fold(nn.Module):
@@ -38,14 +39,20 @@ def block_network(
     kernel: int = 64,
     dropout: float = 0.0,
     norm_shift: float = 0.0,
+    relu: str = "every",
 ) -> Network:
     """`stem` above 1 puts a convolution of that stride, `kernel` wide, before the first block.
 
     `norm_shift` is where batch norm's shifts start. At 1 most ReLUs start open, and the deep
     blocks learn in far fewer steps.
+
+    `relu` is "every" for a ReLU after every convolution, or "block" for one at the end of each
+    block. The stem and the ninth convolution have theirs either way.
     """
     if layout not in ("1d", "2d"):
         raise ValueError(f"The layout is '1d' or '2d', not {layout!r}.")
+    if relu not in ("every", "block"):
+        raise ValueError(f"The setting relu is 'every' or 'block', not {relu!r}.")
     require_window(task.window, stem * 2 ** len(CHANNELS), f"a block network with stem {stem}")
     layers: list[nn.Module] = []
     inputs, square = task.channels, (1, 3)
@@ -59,7 +66,7 @@ def block_network(
         layers.append(Fold(rows, columns))
     for channels in CHANNELS:
         outputs, pool = scaled(channels, width), (min(rows, 2), min(columns, 2))
-        layers.append(block(inputs, outputs, square, pool))
+        layers.append(block(inputs, outputs, square, pool, relu == "every"))
         inputs = outputs
         rows, columns = rows // pool[0], columns // pool[1]
     body = nn.Sequential(*layers, Conv(inputs, inputs, square), nn.Flatten())

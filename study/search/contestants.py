@@ -42,6 +42,8 @@ class Contestant:
     forest_settings: tuple[str, ...] = ()
     """The settings that change only the forest, so that one encoder can serve several values."""
     shortest_window: ShortestWindow = field(default_factory=ShortestWindow)
+    optional: Space = field(default_factory=dict)
+    """The settings that join the space only if the study's `spaces` name them."""
 
     @property
     def name(self) -> str:
@@ -86,6 +88,7 @@ def built_in(name: str, settings: Settings | None = None) -> Contestant:
         reference=fields.get("reference", False),
         designed_on=fields.get("designed_on", {}),
         shortest_window=ShortestWindow(**fields.get("shortest_window", {})),
+        optional=parse_space(fields.get("optional", {}), f"The optional settings of {name}"),
     )
 
 
@@ -168,7 +171,8 @@ def _with_changes(
 ) -> Contestant:
     # The recipe's settings can be given for any model, whatever its own space lists.
     where = f"spaces.{contestant.name}"
-    base = parse_space(recipe_of(settings, {}).model_dump(), "") | contestant.space
+    recipe = parse_space(recipe_of(settings, {}).model_dump(), "")
+    base = recipe | contestant.optional | contestant.space
     changed = parse_space(changes, where, base)
     space = {key: changed[key] for key in (*contestant.space, *changes) if key in changed}
     check_conditions(space, where)

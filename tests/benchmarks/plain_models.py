@@ -20,12 +20,12 @@ class Lambda(nn.Module):
         return self.function(x)
 
 
-def unit(inputs, outputs, kernel, dims=1, norm=True, **options):
+def unit(inputs, outputs, kernel, dims=1, norm=True, relu=True, **options):
     conv, batch_norm = (nn.Conv1d, nn.BatchNorm1d) if dims == 1 else (nn.Conv2d, nn.BatchNorm2d)
     return nn.Sequential(
         conv(inputs, outputs, kernel, **({"padding": "same"} | options)),
         batch_norm(outputs) if norm else nn.Identity(),
-        nn.ReLU(),
+        nn.ReLU() if relu else nn.Identity(),
     )
 
 
@@ -37,14 +37,14 @@ def strided(inputs, outputs, kernel, stride, length):
 
 
 class SerConv(nn.Sequential):
-    def __init__(self, i, o, dims):
-        super().__init__(unit(i, o, 3, dims), unit(o, o, 3, dims))
+    def __init__(self, i, o, dims, relu):
+        super().__init__(unit(i, o, 3, dims, relu=relu), unit(o, o, 3, dims, relu=relu))
 
 
 class ResConv(nn.Module):
-    def __init__(self, i, o, dims):
+    def __init__(self, i, o, dims, relu):
         super().__init__()
-        self.series = SerConv(i, o, dims)
+        self.series = SerConv(i, o, dims, relu)
         self.project = nn.Identity() if i == o else (nn.Conv1d, nn.Conv2d)[dims - 1](i, o, 1)
 
     def forward(self, x):
@@ -52,10 +52,12 @@ class ResConv(nn.Module):
 
 
 class OSAConv(nn.Module):
-    def __init__(self, i, o, dims):
+    def __init__(self, i, o, dims, relu):
         super().__init__()
         shapes = (i, 3), (o, 3), (o, 3), (i + 3 * o, 1), (o, 3), (o, 3), (3 * o, 1)
-        self.units = nn.ModuleList(unit(inputs, o, kernel, dims) for inputs, kernel in shapes)
+        self.units = nn.ModuleList(
+            unit(inputs, o, kernel, dims, relu=relu) for inputs, kernel in shapes
+        )
 
     def forward(self, x):
         bn1, bn2, bn3, bn4, bn5, bn6, bn7 = self.units
@@ -69,10 +71,12 @@ class OSAConv(nn.Module):
 
 
 class CSAConv(nn.Module):
-    def __init__(self, i, o, dims):
+    def __init__(self, i, o, dims, relu):
         super().__init__()
         shapes = (i, 3), (o, 3), (2 * o, 1), (o, 3), (o, 3), (3 * o, 1)
-        self.units = nn.ModuleList(unit(inputs, o, kernel, dims) for inputs, kernel in shapes)
+        self.units = nn.ModuleList(
+            unit(inputs, o, kernel, dims, relu=relu) for inputs, kernel in shapes
+        )
 
     def forward(self, x):
         bn1, bn2, bn3, bn4, bn5, bn6 = self.units
@@ -86,9 +90,9 @@ class CSAConv(nn.Module):
 class Directions(nn.Module):
     """Equations 22 to 25, and again 26 to 29."""
 
-    def __init__(self, i, o, dims):
+    def __init__(self, i, o, dims, relu):
         super().__init__()
-        self.first = unit(i, o, 3, dims)
+        self.first = unit(i, o, 3, dims, relu=relu)
         if dims == 1:
             branches = [(3, (4, 0)), (3, (0, 4)), (1, None), (1, None)]
         else:
@@ -96,10 +100,10 @@ class Directions(nn.Module):
             branches += [((3, 1), (0, 0, 4, 0)), ((3, 1), (0, 0, 0, 4))]
         self.pads = [pad for _, pad in branches]
         self.branches = nn.ModuleList(
-            unit(o, o, kernel, dims, dilation=2 if pad else 1, padding=0)
+            unit(o, o, kernel, dims, relu=relu, dilation=2 if pad else 1, padding=0)
             for kernel, pad in branches
         )
-        self.join = unit(5 * o, o, 1, dims)
+        self.join = unit(5 * o, o, 1, dims, relu=relu)
 
     def forward(self, x):
         y = self.first(x)
@@ -110,12 +114,22 @@ class Directions(nn.Module):
         return self.join(torch.cat([y, *found], 1))
 
 
-def md_daconv(i, o, dims):
-    return nn.Sequential(Directions(i, o, dims), Directions(o, o, dims))
+def md_daconv(i, o, dims, relu):
+    return nn.Sequential(Directions(i, o, dims, relu), Directions(o, o, dims, relu))
 
 
 def frame(block):
-    def build(window, channels, classes, layout="1d", width=1.0, stem=1, kernel=64, dropout=0.0):
+    def build(
+        window,
+        channels,
+        classes,
+        layout="1d",
+        width=1.0,
+        stem=1,
+        kernel=64,
+        dropout=0.0,
+        relu="every",
+    ):
         layers, dims, shape = [], int(layout[0]), [math.ceil(window / stem)]
         if stem > 1:
             layers.append(strided(channels, round(64 * width), kernel, stem, window))
@@ -126,7 +140,10 @@ def frame(block):
             layers.append(Lambda(lambda x: x[..., : math.prod(image)].unflatten(2, image)))
         for outputs in (round(paper * width) for paper in (64, 128, 256, 512)):
             pool = (nn.MaxPool1d, nn.MaxPool2d)[dims - 1]([min(size, 2) for size in shape])
-            layers += [block(channels, outputs, dims), pool]
+            layers.append(block(channels, outputs, dims, relu == "every"))
+            if relu == "block":
+                layers.append(nn.ReLU())
+            layers.append(pool)
             channels, shape = outputs, [max(1, size // 2) for size in shape]
         head = nn.Flatten(), nn.Dropout(dropout), nn.Linear(channels * math.prod(shape), classes)
         return nn.Sequential(*layers, unit(channels, channels, 3, dims), *head)

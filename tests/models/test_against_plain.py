@@ -12,6 +12,8 @@ from tests.models.networks import BLOCKS, task, windows
 CASES = [
     *((name, 51, {"width": 0.125}) for name in BLOCKS),
     *((name, 301, {"width": 0.125, "layout": "2d", "stem": 4, "kernel": 32}) for name in BLOCKS),
+    *((name, 51, {"width": 0.125, "relu": "block"}) for name in BLOCKS),
+    ("resconv", 301, {"width": 0.125, "layout": "2d", "stem": 4, "kernel": 32, "relu": "block"}),
     ("serconv", 200, {"width": 0.125, "layout": "2d"}),
     ("wdcnn", 2048, {}),
     ("wdcnn", 1499, {"kernel": 128, "width": 0.5}),
@@ -75,3 +77,14 @@ def test_outputs_gradients_and_statistics_match(name, window, settings, form):
         found.backward(direction.to(dtype)), expected.backward(direction.double())
         for ours, theirs, view in pairs:
             check(*((ours.grad, view(theirs.grad)) if ours.requires_grad else (ours, theirs)))
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+def test_one_relu_a_block_leaves_five_with_the_ninth_convolution(name):
+    model = registry.build(name, task(64), {"width": 0.125, "relu": "block"})
+    assert sum(layer.relu for layer in model.modules() if isinstance(layer, Conv)) == 5
+
+
+def test_an_unknown_place_for_the_relus_is_refused():
+    with pytest.raises(ValueError, match="'every' or 'block', not 'blocks'"):
+        registry.build("serconv", task(64), {"relu": "blocks"})

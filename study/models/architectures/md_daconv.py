@@ -1,5 +1,6 @@
 """MD-DAConv: dilated branches in four directions (equations 22 to 29 of the block paper)."""
 
+from functools import partial
 from typing import Any
 
 from torch import Tensor, nn
@@ -16,16 +17,26 @@ DILATION = 2
 class Stage(nn.Module):
     """A convolution, four branches that look away from each position, and their 1x1 join."""
 
-    def __init__(self, inputs: int, outputs: int, square: Pair, pool: Pair) -> None:
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        square: Pair,
+        pool: Pair,
+        *,
+        inner_relu: bool,
+        last_relu: bool,
+    ) -> None:
         super().__init__()
         # On a signal, all of a 3x1 kernel but one tap lies on padding.
         across, upright = (1, square[1]), (square[0], 1)
-        self.conv = Conv(inputs, outputs, square)
-        self.left = Conv(outputs, outputs, across, dilation=DILATION, padding="before")
-        self.right = Conv(outputs, outputs, across, dilation=DILATION, padding="after")
-        self.up = Conv(outputs, outputs, upright, dilation=DILATION, padding="before")
-        self.down = Conv(outputs, outputs, upright, dilation=DILATION, padding="after")
-        self.join = Conv(5 * outputs, outputs, 1, pool=pool)
+        self.conv = Conv(inputs, outputs, square, relu=inner_relu)
+        branch = partial(Conv, outputs, outputs, dilation=DILATION, relu=inner_relu)
+        self.left = branch(across, padding="before")
+        self.right = branch(across, padding="after")
+        self.up = branch(upright, padding="before")
+        self.down = branch(upright, padding="after")
+        self.join = Conv(5 * outputs, outputs, 1, relu=last_relu, pool=pool)
 
     def forward(self, x: Tensor) -> Tensor:
         y = self.conv(x)
@@ -33,9 +44,12 @@ class Stage(nn.Module):
 
 
 class MDDAConv(nn.Sequential):
-    def __init__(self, inputs: int, outputs: int, square: Pair, pool: Pair) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, square: Pair, pool: Pair, inner_relu: bool
+    ) -> None:
         super().__init__(
-            Stage(inputs, outputs, square, (1, 1)), Stage(outputs, outputs, square, pool)
+            Stage(inputs, outputs, square, (1, 1), inner_relu=inner_relu, last_relu=inner_relu),
+            Stage(outputs, outputs, square, pool, inner_relu=inner_relu, last_relu=True),
         )
 
 

@@ -12,14 +12,16 @@ from study.models.layers import Conv
 
 
 class OSAConv(nn.Module):
-    def __init__(self, inputs: int, outputs: int, square: Pair, pool: Pair) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, square: Pair, pool: Pair, inner_relu: bool
+    ) -> None:
         super().__init__()
-        self.conv1 = Conv(inputs, outputs, square)
-        self.conv2 = Conv(outputs, outputs, square)
-        self.conv3 = Conv(outputs, outputs, square)
-        self.join1 = Conv(inputs + 3 * outputs, outputs, 1)
-        self.conv4 = Conv(outputs, outputs, square)
-        self.conv5 = Conv(outputs, outputs, square)
+        self.conv1 = Conv(inputs, outputs, square, relu=inner_relu)
+        self.conv2 = Conv(outputs, outputs, square, relu=inner_relu)
+        self.conv3 = Conv(outputs, outputs, square, relu=inner_relu)
+        self.join1 = Conv(inputs + 3 * outputs, outputs, 1, relu=inner_relu)
+        self.conv4 = Conv(outputs, outputs, square, relu=inner_relu)
+        self.conv5 = Conv(outputs, outputs, square, relu=inner_relu)
         self.join2 = Conv(3 * outputs, outputs, 1, pool=pool)
 
     def forward(self, x: Tensor) -> Tensor:

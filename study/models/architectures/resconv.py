@@ -12,16 +12,21 @@ from study.models.layers import Conv, MaxPool
 
 
 class ResConv(nn.Module):
-    def __init__(self, inputs: int, outputs: int, square: Pair, pool: Pair) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, square: Pair, pool: Pair, inner_relu: bool
+    ) -> None:
         super().__init__()
-        self.first = Conv(inputs, outputs, square)
-        self.second = Conv(outputs, outputs, square)
+        self.first = Conv(inputs, outputs, square, relu=inner_relu)
+        self.second = Conv(outputs, outputs, square, pool=1 if inner_relu else pool)
         self.project = (
             nn.Identity() if inputs == outputs else Conv(inputs, outputs, 1, norm=False, relu=False)
         )
-        self.pool = MaxPool(pool)
+        self.pool = MaxPool(pool) if inner_relu else None
 
     def forward(self, x: Tensor) -> Tensor:
+        if self.pool is None:
+            # The block's only ReLU follows the sum, so the second layer adds and pools.
+            return self.second(self.first(x), skip=self.project(x))
         return self.pool(self.second(self.first(x)), skip=self.project(x))
 
 

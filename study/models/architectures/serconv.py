@@ -12,9 +12,11 @@ from study.models.layers import Conv
 
 
 class SerConv(nn.Module):
-    def __init__(self, inputs: int, outputs: int, square: Pair, pool: Pair) -> None:
+    def __init__(
+        self, inputs: int, outputs: int, square: Pair, pool: Pair, inner_relu: bool
+    ) -> None:
         super().__init__()
-        self.first = Conv(inputs, outputs, square)
+        self.first = Conv(inputs, outputs, square, relu=inner_relu)
         self.second = Conv(outputs, outputs, square, pool=pool)
 
     def forward(self, x: Tensor) -> Tensor:
