@@ -1,4 +1,4 @@
-"""The how-tos, run as written from an installed wheel, in a folder with its own results/."""
+"""The tutorial and the how-tos, run as written from an installed wheel."""
 
 import os
 import re
@@ -9,17 +9,33 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from study.settings.sections import Settings
+from study.settings import sections
+from study.settings.files import resolve, settings_by_task
+from study.training.recipe import RECIPE_SETTINGS
 from tests.tiny import ROOT
+
+NOT_RUN = "<!-- not run -->\n"
+"""A page puts this line before a block that the tests must leave out, such as the installation."""
+
+
+def text_of(page):
+    return (ROOT / "docs" / page).read_text(encoding="utf-8")
 
 
 def blocks(page):
-    return re.findall(r"```(python|sh)\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+    """The language and the code of each block that a reader would run."""
+    return re.findall(f"(?<!{NOT_RUN})```(python|sh)\n(.*?)```", text_of(page), re.S)
+
+
+def table_headings(markdown):
+    """The headings of the first table of architectures."""
+    line = next(line for line in markdown.splitlines() if line.startswith("| Architecture | Over"))
+    return {heading.strip() for heading in line.strip("|").split("|")}
 
 
 @pytest.fixture(scope="module")
 def desk(tmp_path_factory):
-    """Runs a block of the docs in a scratch folder, where only the wheel's code is found."""
+    """Runs a block in a folder with its own results/, where only the wheel's code is found."""
     folder, site = tmp_path_factory.mktemp("desk"), tmp_path_factory.mktemp("site")
     (folder / "results").mkdir()
     options = "--quiet", "--no-deps", "--no-build-isolation", "--no-index", f"--target={site}"
@@ -38,6 +54,27 @@ def desk(tmp_path_factory):
     assert str(site) in run("python", "import study; print(study.__file__)")
     run.folder = folder
     return run
+
+
+def test_the_tutorial(desk):
+    plan, run, paper = blocks("tutorial.md")
+    study = desk.folder / "first-study"
+    first_line = desk(*plan).splitlines()[0]
+    assert first_line in text_of("tutorial.md")
+    assert not study.exists()
+
+    assert "leads with" in desk(*run)
+    board = pd.read_csv(study / "leaderboard.csv")
+    assert sorted(board["architecture"]) == ["envelope-rf", "wdcnn"]
+    assert board["balanced_accuracy"].min() > 0.9
+    assert board["overall_default"].notna().all()
+    assert (study / "report.html").is_file()
+
+    desk(*paper)
+    table = (study / "paper/tables.md").read_text(encoding="utf-8")
+    assert table_headings(text_of("tutorial.md")) <= table_headings(table)
+    for name in re.findall(r"`(\w+\.tex)`", text_of("tutorial.md")):
+        assert (study / "paper" / name).is_file()
 
 
 def test_own_data_and_deployment(desk):
@@ -63,6 +100,30 @@ def test_the_python_example(desk):
     assert "swdcnn" in desk(*blocks("running.md")[-1])
 
 
-def test_every_setting_is_documented():
-    page = (ROOT / "docs/settings.md").read_text()
-    assert [name for name in Settings.model_fields if f"`{name}" not in page] == []
+@pytest.mark.parametrize(
+    ("heading", "section"),
+    [
+        ("Task", sections.TaskSettings),
+        ("Recipe", sections.Recipe),
+        ("Location", sections.Location),
+        ("Search", sections.Search),
+        ("Runtime", sections.Runtime),
+        ("Reporting", sections.Reporting),
+    ],
+)
+def test_every_setting_is_documented_in_its_section(heading, section):
+    text = text_of("settings.md").split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    first_cells = " ".join(re.findall(r"^\| (.*?) \|", text, re.M))
+    assert set(re.findall(r"`(\w+)[`.]", first_cells)) == set(section.model_fields)
+
+
+def test_the_names_that_never_reach_a_users_model_are_listed():
+    page = text_of("own-model.md")
+    assert [name for name in RECIPE_SETTINGS if f"`{name}`" not in page] == []
+
+
+def test_the_example_of_several_tasks_is_a_valid_config(tmp_path):
+    example = re.findall(r"```yaml\n(.*?)```", text_of("settings.md"), re.S)[-1]
+    (tmp_path / "tasks.yaml").write_text(example)
+    tasks = settings_by_task(resolve(tmp_path / "tasks.yaml"))
+    assert [settings.protocol for _, settings in tasks] == ["auto", "bearing", "auto"]
