@@ -4,8 +4,8 @@ architectures: [serconv, resconv, osaconv, csaconv, md-daconv, wdcnn, cnn-resnes
 skip_unfit: true
 trials: 5
 finals: 3
-epochs: 20
-search_share: 0.3
+epochs: 16
+search_share: 0.375
 other_noise: [impulsive, hum]
 spaces:
   serconv, resconv, osaconv, csaconv, md-daconv:
