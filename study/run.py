@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 @click.option("--method", multiple=True, metavar="A,B", help="Methods, or your own FILE.py.")
 @click.option("--sensors", multiple=True, metavar="DE,FE", help="DE+FE joins two as channels.")
 @click.option("--trials", type=int, help="Trials per cell.")
-@click.option("--epochs", type=int, help="Epochs of each trial and final.")
+@click.option("--epochs", type=int, help="Epochs of each final. Trials may get a share of them.")
 @click.option("--seed", type=int, help="Seeds splits, sampling, weights and noise.")
 @click.option("--time", metavar="2h", help="End the search early enough to finish by then.")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Any other setting.")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from study.core.errors import UserError
 from study.core.recording import DataInfo
-from study.search.contestants import Contestant
+from study.search.contestants import Contestant, notes_on_starts
 
 _COLUMNS = {"rpm": "rpm", "geometry": "bpfi, bpfo, bsf and ftf"}
 
@@ -41,6 +41,8 @@ def usable_contestants(
     if notes and all(contestant.reference for contestant in usable):
         raise UserError(f"No architecture is left to train. {' '.join(notes)}")
     notes += [contestant.caveat for contestant in usable if contestant.caveat]
+    if any(one.start for contestant in usable for one in contestant.space.values()):
+        notes += notes_on_starts(info.source)
     return usable, notes
 
 

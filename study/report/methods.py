@@ -168,7 +168,7 @@ def _training(report: TaskReport) -> list[str]:
     recipe = report.manifest.recipe
     names = {name for cell in _ranked_cells(report) for name in cell.space}
     optimiser = "AdamW (betas 0.9 and 0.999)"
-    if "optimiser" in names:
+    if any(trial.settings.get("optimiser") == "sgd" for row in report.rows for trial in row.trials):
         optimiser += " or SGD with momentum"
     batch_size = "" if "batch_size" in names else f" at batch size {recipe['batch_size']}"
     schedules = {
@@ -212,17 +212,17 @@ def _search(report: TaskReport) -> list[str]:
         ]
     place = "sensor and fold" if any(cell.fold for cell in cells) else "sensor"
     sampling = "TPE sampling" if requested.get("sampler") == "tpe" else "random sampling"
-    has_starts = any(one.get("start") for cell in cells for one in cell.space.values())
-    first = (
-        "its default settings, the space's starting values,"
-        if has_starts
-        else "its default settings,"
-    )
+    kinds = ["its default settings"]
+    if starts := max(
+        (len(d.get("start") or ()) for c in cells for d in c.space.values()), default=0
+    ):
+        kinds.append("the space's starting values")
+    if max(done) > 1 + starts:
+        kinds.append(f"{sampling} of its search space")
     epochs = max((trial.epochs for trial in report.trials), default=0)
     length = f" of {counted(epochs, 'epoch')}" if epochs else ""
     return [
-        f"Each architecture had {_span(done)} trials{length} per {place}: {first} and then "
-        f"{sampling} of its search space.",
+        f"Each architecture had {_span(done)} trials{length} per {place}: {', then '.join(kinds)}.",
         _pruning(report),
         _objective(report),
         "The tables of settings give each search space and what was chosen from it.",
@@ -231,8 +231,8 @@ def _search(report: TaskReport) -> list[str]:
 
 def _pruning(report: TaskReport) -> str:
     pruned = sum(trial.status == "pruned" for trial in report.trials)
-    if not pruned and not report.manifest.requested.get("prune"):
-        return "Trials were not pruned."
+    if not pruned:
+        return "No trial was pruned."
     return (
         "Pruning was by asynchronous successive halving, which lets about the best third of the "
         "trials go on after a ninth and after a third of the epochs, but stops none after its "

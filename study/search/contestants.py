@@ -98,6 +98,12 @@ def _recipe_space(name: str) -> Space:
     return parse_space(fields["space"], f"The recipe {name}", base)
 
 
+def notes_on_starts(source: str) -> list[str]:
+    """What must be said where the recipes' starting values meet data that they were chosen on."""
+    note = _packaged("recipes/network")["designed_on"].get(source)
+    return [note] if note else []
+
+
 def _with_recipe(space: Space, name: str, settings: Settings) -> Space:
     """The space with a recipe's settings, except those that it has or that the study fixes."""
     if not settings.search_recipe:

@@ -143,7 +143,7 @@ def _result_line(run: Trial | Final) -> str:
     ending = f"of {run.cell.rpartition('@')[0]} {status} in {run.seconds:.1f} s"
     if isinstance(run, Final):
         split = f" split {run.split}" if run.split else ""
-        return f"Final {run.repeat + 1}{split} {ending}"
+        return f"Final {run.repeat + 1}{split} {ending} (the settings of trial {run.trial})"
     if run.score is None:
         return f"Trial {run.trial} {ending}"
     return f"Trial {run.trial} {ending}, validation {percent(run.score)}"
