@@ -13,13 +13,15 @@ rig=(--config unseen-bearing --arch "wdcnn,envelope-rf,ordernet" --set window=51
   --set "windows={train: 192, validation: 40, test: 80}")
 
 case $name in
-  quick | plain | conv-blocks | cross-load | noise | vieira) options=(--config "$name") ;;
-  conv-blocks-time) options=(--config conv-blocks "${in_time[@]}" --set finals=2) ;;
+  quick | plain | cross-load | noise | vieira) options=(--config "$name") ;;
+  conv-blocks-narrow) options=(--config conv-blocks --sensors DE --set finals=3 --set search_share=0.01
+    --set "spaces={'$blocks': {width: 0.125, stem: 32}}") ;;
+  # The tables of these three were made at commit f3bc74d, whose preset trains with Adam.
+  conv-blocks) options=(--config conv-blocks --set "spaces={'$blocks': {optimiser: adamw}}") ;;
+  conv-blocks-time) options=(--config conv-blocks "${in_time[@]}" --set finals=2
+    --set "spaces={'$blocks': {optimiser: adamw}}") ;;
   conv-blocks-tuned) options=(--config conv-blocks --trials 6 --set finals=3
-    --set "spaces={'$blocks': {width: 0.125, stem: 8, layout: 1d}}") ;;
-  conv-blocks-retuned) options=(--config conv-blocks --arch md-daconv --sensors FE --trials 6
-    --set finals=3 --set "spaces.md-daconv={width: 0.125, stem: 4, layout: 1d, norm_shift: 1.0,
-      kernel: {default: 32}, learning_rate: {default: 0.001, high: 0.004}}") ;;
+    --set "spaces={'$blocks': {optimiser: adamw, width: 0.125, stem: 8, layout: 1d}}") ;;
   swdcnn-rf-48k-retuned) options=("${load0[@]}" --arch swdcnn-rf --trials 40 --set schedule=cosine) ;;
   swdcnn-rf-48k) options=("${load0[@]}") ;;
   swdcnn-rf-48k-time) options=("${load0[@]}" "${in_time[@]}") ;;
