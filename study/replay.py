@@ -26,9 +26,10 @@ def main(folder: Path, trial: int, **files: Any) -> None:
         stored, again = replay(folder, trial, Files(**files), say)
     click.echo(f"Trial {trial} of {stored.cell}: {stored.settings}")
     for point in again.curve:
-        click.echo(
-            f"epoch {point.epoch}: loss {point.train_loss:.6f}, validation {point.score:.6f}"
-        )
+        line = f"epoch {point.epoch}: loss {point.train_loss:.6f}"
+        if point.score is not None:
+            line += f", validation {point.score:.6f}"
+        click.echo(line)
     for name, run in (("stored", stored), ("replayed", again)):
         click.echo(
             f"{name}: {run.status}, score {run.score}, loss {run.loss}, "

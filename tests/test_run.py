@@ -94,7 +94,7 @@ def test_a_signal_stops_the_study_and_the_same_command_resumes_it(tmp_path, numb
     text, complaints = driver.communicate(timeout=50)
     assert (driver.returncode, complaints) == (128 + number, "")
     if number != signal.SIGPIPE:
-        assert "To resume: python -m study.run --data simulated" in text
+        assert "To resume: python -m study.run --config plain --data simulated" in text
     wait_for(lambda: not descendants(mark), 3)
     before = Study(tmp_path)
     assert before.manifest.state == "partial"

@@ -12,7 +12,7 @@ from tests.data.records import noise
 from tests.deploy.studies import call
 from tests.fakes import FakeTrainer
 from tests.studies import leaderboard, small_plan, train, write_manifest
-from tests.tiny import run
+from tests.tiny import TINY, run
 
 RIGS = {
     "pump": {"p": 0.3, "q": 2.0},
@@ -39,10 +39,9 @@ def test_two_tasks_run_on_ray_and_a_third_extends_them(manifests, tmp_path):
     out = tmp_path / "study"
     settings = {"trials": 1, "finals": 1, "epochs": 6}
     plan = small_plan(out, data=list(manifests.values()), **settings)
-    tiny = ("architectures", "protocol", "references", "window", "batch_size", "noise", "windows")
-    given = plan.manifest.requested
-    words = [f"--set={key}={given[key]}" for key in (*tiny, *settings)]
-    done = run("run", "--data", manifests["pump"], "--data", manifests["fan"], "--out", out, *words)
+    words = [f"--set={key}={value}" for key, value in (TINY | settings).items()]
+    data = ("--data", manifests["pump"], "--data", manifests["fan"])
+    done = run("run", "--config", "plain", *data, "--out", out, *words)
     assert done.returncode == 0, done.stdout + done.stderr
     assert sorted(pd.read_csv(out / "leaderboard.csv")["task"]) == ["fan", "pump"]
     before = Study(out).trials

@@ -83,7 +83,8 @@ def test_the_frame_of_the_block_paper(name, layout, sides):
     ],
 )
 def test_md_daconv_branches_look_their_own_way(branch, seen):
-    layer = getattr(Stage(1, 1, (3, 3), (1, 1)), branch).eval()
+    stage = Stage(1, 1, (3, 3), (1, 1), inner_relu=True, last_relu=True)
+    layer = getattr(stage, branch).eval()
     torch.nn.init.ones_(layer.weight)
     x = torch.ones(1, 11, 11, 1, requires_grad=True)
     layer(x)[0, 5, 5, 0].backward()

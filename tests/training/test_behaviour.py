@@ -96,21 +96,21 @@ def test_only_an_edit_of_the_maths_changes_a_fingerprint(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"),
+    ("file", "used_as", "old", "new"),
     [
-        ("beta2=0.999", "beta2=0.99"),
-        ("WARM_UP_SHARE = 0.1", "WARM_UP_SHARE = 0.05"),
-        ("weight_decay=self._decay", "weight_decay=0.0"),
-        ("coin < 0.5", "coin < 0.7"),
-        ("cross_entropy(logits, target)", "cross_entropy(logits, target, label_smoothing=0.05)"),
+        ("descent", "fit.Descent", "beta2=0.999", "beta2=0.99"),
+        ("descent", "fit.Descent", "WARM_UP_SHARE = 0.1", "WARM_UP_SHARE = 0.05"),
+        ("descent", "fit.Descent", "weight_decay=self.recipe.weight_decay", "weight_decay=0.0"),
+        ("augment", "descent.Augmenter", "coin < 0.5", "coin < 0.7"),
+        ("step", "descent.Step", "label_smoothing=self.smoothing", "label_smoothing=0.05"),
     ],
 )
-def test_a_change_in_descent_moves_the_models_that_it_trains(old, new, monkeypatch):
-    source = (ROOT / "study/training/descent.py").read_text()
+def test_a_change_in_training_moves_the_models_that_it_trains(file, used_as, old, new, monkeypatch):
+    source = (ROOT / f"study/training/{file}.py").read_text()
     assert old in source
     edited = {}
     exec(source.replace(old, new), edited)
-    monkeypatch.setattr("study.training.fit.Descent", edited["Descent"])
+    monkeypatch.setattr(f"study.training.{used_as}", edited[used_as.split(".")[1]])
     rows = behaviour.read_table()["models"]
     for name, same in {"swdcnn": False, behaviour.OWN: False, "loudness-probe": True}.items():
         assert behaviour.same_numbers(rows[name], sample(name)) == same
