@@ -38,7 +38,6 @@ def manifests(tmp_path):
 def test_two_tasks_run_on_ray_and_a_third_extends_them(manifests, tmp_path):
     out = tmp_path / "study"
     settings = {"trials": 1, "finals": 1, "epochs": 6}
-    plan = small_plan(out, data=list(manifests.values()), **settings)
     words = [f"--set={key}={value}" for key, value in (TINY | settings).items()]
     data = ("--data", manifests["pump"], "--data", manifests["fan"])
     done = run("run", "--config", "plain", *data, "--out", out, *words)
