@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -17,7 +18,7 @@ from study.training.fixed_distortions import distorted
 class Signals:
     def __init__(self, samples: np.ndarray, device: torch.device) -> None:
         self.device = device
-        self._samples = samples
+        self._rows_of_length = cache(partial(np.lib.stride_tricks.sliding_window_view, samples))
         # Ray's object store lends its memory read-only, and nothing here writes to it.
         with warnings.catch_warnings(action="ignore"):
             self._resident = torch.from_numpy(samples).to(device)
@@ -26,7 +27,7 @@ class Signals:
         """(batch, channels, window) from the starts (batch, channels), without their means."""
         if self.device.type == "cpu":
             # NumPy copies whole rows, where torch would index sample by sample.
-            rows = np.lib.stride_tricks.sliding_window_view(self._samples, window)
+            rows = self._rows_of_length(window)
             return centred(torch.from_numpy(rows[start.numpy()]))
         return centred(self._resident.unfold(0, window, 1)[start])
 
