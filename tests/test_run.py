@@ -201,9 +201,8 @@ def test_help_and_the_driver_import_nothing_heavy():
 
 
 def test_a_real_study(recordings, tmp_path):
-    result = run(
-        "run", "--data", recordings / "cwru", "--arch=wdcnn", "--trials=2", "--out", tmp_path
-    )
+    budget = "--arch=wdcnn", "--trials=2", "--set=finals=1"
+    result = run("run", "--data", recordings / "cwru", *budget, "--out", tmp_path)
     assert result.returncode == 0, result.stderr
     # An incomplete copy of CWRU leaves conditions out, and must then say so.
     assert all(note in result.stdout for note in Study(tmp_path).manifest.tasks[0].notes)

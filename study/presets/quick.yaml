@@ -3,7 +3,7 @@ architectures: [serconv, resconv, osaconv, csaconv, md-daconv, wdcnn, cnn-resnes
                 swdcnn-rf, envelope-rf, ordernet]
 skip_unfit: true
 trials: 5
-finals: 3
+finals: 5
 epochs: 16
 search_share: 0.375
 other_noise: [impulsive, hum]
