@@ -33,9 +33,7 @@ case $name in
   swdcnn-rf-12k-no-spectrum) options=("${speeds[@]}" --arch swdcnn-rf --set spaces.swdcnn-rf.spectrum=false) ;;
   swdcnn-rf-12k-no-speed) options=("${speeds[@]}" --arch swdcnn-rf --set spaces.swdcnn-rf.speed=false) ;;
   noise-augmented) options=(--config noise --set "augment_noise=[-4, 10]") ;;
-  unseen-bearing) options=(--config unseen-bearing --set folds=6
-    --arch "wdcnn,swdcnn,swdcnn-rf,envelope-rf,ordernet") ;;
-  unseen-bearing-deep) options=(--config unseen-bearing --set folds=6 --arch "$blocks,cnn-resnest") ;;
+  unseen-bearing) options=(--config unseen-bearing --set folds=6) ;;
   # For these three DATA is a manifest; docs/results.md describes it.
   hit-sm-unseen-size) options=("${rig[@]}") ;;
   hit-sm-time | hit-sm-load) options=(--config plain --arch "wdcnn,swdcnn-rf,serconv,envelope-rf"
