@@ -1,23 +1,36 @@
-"""The work of one cell: its trials, then the finals of its best one."""
+"""The work of one cell: its trials, and the finals of its best and its default one."""
 
-from collections.abc import Iterator
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import count
-from typing import Any, NamedTuple
+from itertools import count, islice
+from typing import Any
 
 from study.core.method import Method
 from study.core.rungs import rung_epochs
 from study.core.split import Fold
 from study.core.task import Task
 from study.search.contestants import Contestant
+from study.search.costs import Costs
+from study.search.finals import OpenFinals
 from study.search.pruning import Rungs
-from study.search.sampler import Sampler
+from study.search.sampler import Running, Sampler, has_score
 from study.settings.sections import Settings
 from study.store.files import derive_seed
 from study.store.folder import Study
 from study.store.manifest import Cell
-from study.store.records import Final, Trial, Value
+from study.store.records import Epoch, Final, Trial, Value
 from study.training.spec import Spec
+
+WAVES = 5
+"""TPE chooses a cell's trials in at least this many steps, each with the scores of those before."""
+
+ALWAYS_AT_ONCE = 2
+"""This many trials of a cell may run at any time, so two workers never wait for a score."""
+
+RUNNING_SHOWN = 100
+"""The sampler sees at most this many running trials, the latest ones."""
 
 
 @dataclass(frozen=True)
@@ -38,13 +51,6 @@ def seeds_of(fold: Fold, settings: Settings) -> range:
     return seeds if fold.repeat is None else seeds[fold.repeat : fold.repeat + 1]
 
 
-class OpenFinal(NamedTuple):
-    trial: Trial
-    split: int
-    repeat: int
-    is_best: bool
-
-
 @dataclass(eq=False)
 class Job:
     """A trial or final that has been handed out."""
@@ -55,12 +61,16 @@ class Job:
     spec: Spec
     losses: int = 0
     """How many workers died while running it."""
+    node_losses: int = 0
+    """How many nodes were lost while running it, since its last checkpoint."""
     doublings: int = 0
     """How often its share of a GPU was doubled."""
     started: float = 0
     """The Unix time at which a worker last took it."""
     earlier_seconds: float = 0
     """How long it ran before it failed under an earlier command."""
+    scores: dict[int, float] = field(default_factory=dict)
+    """A trial's objectives at the rungs that its present attempt has passed, by epoch."""
 
     @property
     def name(self) -> str:
@@ -83,11 +93,15 @@ class CellWork:
         stored = self.study.trials_of(self.cell)
         # A divergence is a result. An error may have had an outside cause, such as a missing
         # package, so each command gives such a trial one more chance.
-        self.to_repeat = [trial for trial in stored if trial.error is not None]
+        self.to_repeat = deque(trial for trial in stored if trial.error is not None)
         self.history = [trial for trial in stored if trial.error is None]
         self.budget = max(self.cell.trials, len(stored))
         self.rung_epochs = rung_epochs(self.settings.trial_epochs) if self.settings.prune else ()
         self.rungs = Rungs(self.rung_epochs, self.history)
+        self.costs = Costs(self.settings, len(self.plan.fold.search), self.history)
+        splits = [split.name for split in self.plan.fold.finals]
+        seeds = seeds_of(self.plan.fold, self.plan.settings)
+        self.finals = OpenFinals(self.study, self.cell, splits, seeds)
         space = self.plan.contestant.space
         self._sampler = Sampler(self.cell, space, self.settings.sampler, self.settings.seed)
         for trial in stored:
@@ -95,77 +109,78 @@ class CellWork:
         taken = {trial.number for trial in stored}
         self._numbers = (number for number in count() if number not in taken)
         self.started = len(self.history)
-        self._seconds = sum(trial.seconds for trial in self.history)
-        self.longest_seconds = max((trial.seconds for trial in self.history), default=0.0)
-        """The longest trial that ended without an error."""
-        self._finals: list[OpenFinal] | None = None
+        self.pending_trials: dict[Job, None] = {}
+        """In the order in which they were handed out."""
+        self._scored = sum(map(has_score, self.history))
+        """The trials, finished or running, that have a score."""
+        self._unscored = 0
+        """The pending trials that have none yet."""
 
     @property
     def open_trials(self) -> int:
         return max(self.budget - self.started, 0)
 
     @property
+    def startable_trials(self) -> int:
+        """How many trials can start now. The others wait until the running ones have a score."""
+        if not self._sampler.learns:
+            return self.open_trials
+        startup = self._sampler.startup
+        if self._scored < startup:
+            width = startup - self._scored
+        else:
+            width = max(startup, min(2 * self._scored, math.ceil(self.budget / WAVES)))
+        room = max(width - self._unscored, ALWAYS_AT_ONCE - len(self.pending_trials), 0)
+        return min(room, self.open_trials)
+
+    @property
     def searching(self) -> bool:
         return len(self.history) < max(self.budget, self.started)
 
     @property
-    def open_finals(self) -> list[OpenFinal]:
-        """The finals that can start now: the best trial's first, then the default's."""
-        if self.searching:
-            return []
-        if self._finals is None:
-            self._finals = []
-            for place, trial in enumerate(self.study.finalists(self.cell)):
-                stored = self.study.finals_of_trial(trial)
-                done = {(final.split, final.repeat) for final in stored if self._is_done(final)}
-                self._finals += [
-                    OpenFinal(trial, index, repeat, is_best=place == 0)
-                    for repeat in seeds_of(self.plan.fold, self.plan.settings)
-                    for index, split in enumerate(self.plan.fold.finals)
-                    if (split.name, repeat) not in done
-                ]
-        return self._finals
-
-    def _is_done(self, final: Final) -> bool:
-        """A diverged final is a result. One that raised gets another chance in the next run."""
-        return (
-            final.error is None
-            and final.device_kind == self.study.manifest.device_kind
-            and final.adapted.items() >= self.cell.adapted.items()
-        )
-
-    def review_finals(self) -> None:
-        self._finals = None
+    def startable_finals(self) -> int:
+        """While the search lasts, these are the finals of the default configuration."""
+        return len(self.finals.waiting(self.searching))
 
     @property
     def finished(self) -> bool:
-        return not (self.searching or self.open_finals or self.pending)
+        return not (self.searching or self.pending or self.startable_finals)
 
     @property
-    def trial_seconds(self) -> float:
-        """The expected cost of one more trial; 0 until one has finished."""
-        return self._seconds / max(len(self.history), 1)
+    def unstarted_finals(self) -> int:
+        """While the search lasts, the most that there can be."""
+        if self.searching:
+            return max(self.cell.most_finals - self.finals.taken, 0)
+        return self.startable_finals
 
     @property
     def finals_seconds(self) -> float:
         """A cautious estimate for the finals that have not started."""
-        left = self.cell.most_finals if self.searching else len(self.open_finals)
-        longer = self.settings.epochs / self.settings.trial_epochs
-        return left * longer * self.longest_seconds / len(self.plan.fold.search)
+        return self.unstarted_finals * self.costs.final_seconds
 
     @property
     def seconds_left(self) -> float:
-        return self.open_trials * self.trial_seconds + self.finals_seconds
+        return self.open_trials * self.costs.trial_seconds + self.finals_seconds
 
     def next_trial(self, free_ids: Iterator[int]) -> Job:
         self.started += 1
         if self.to_repeat:
-            earlier = self.to_repeat.pop(0)
+            earlier = self.to_repeat.popleft()
             job = self._trial_job(earlier.trial, earlier.number, earlier.settings)
             job.earlier_seconds = earlier.seconds
-            return job
-        number = next(self._numbers)
-        return self._trial_job(next(free_ids), number, self._sampler.suggest(number, self.history))
+        else:
+            number = next(self._numbers)
+            values = self._sampler.suggest(number, self.history, self._running)
+            job = self._trial_job(next(free_ids), number, values)
+        self.pending_trials[job] = None
+        self._unscored += 1
+        if not self.open_trials:
+            self._sampler.release()
+        return job
+
+    def _running(self) -> list[Running]:
+        latest = list(islice(reversed(self.pending_trials), RUNNING_SHOWN))
+        return [Running(job.record.settings, job.scores) for job in reversed(latest)]
 
     def _trial_job(self, trial_id: int, number: int, values: dict[str, Value]) -> Job:
         record = Trial(
@@ -176,14 +191,12 @@ class CellWork:
             settings=values,
             seed=derive_seed(self.settings.seed, "trial", number),
         )
-        # The default configuration always runs to its end: it is what tuning is compared with.
-        rungs = self.rung_epochs if number > 0 else ()
         forests = self._sampler.forest_alternatives(number, self.plan.contestant.forest_settings)
         splits = self.plan.fold.search
-        return self._job(record, splits=splits, rungs=rungs, forest_alternatives=forests)
+        return self._job(record, splits=splits, rungs=self.rung_epochs, forest_alternatives=forests)
 
     def next_final(self) -> Job:
-        trial, index, repeat, is_best = self.open_finals.pop(0)
+        trial, index, repeat = self.finals.take(self.searching)
         split = self.plan.fold.finals[index]
         record = Final(
             cell=self.cell.key,
@@ -196,7 +209,8 @@ class CellWork:
             adapted=self.cell.adapted,
             device_kind=self.study.manifest.device_kind or "cpu",
         )
-        keep_weights = is_best and index == 0
+        # A default that leads a running search may stay the best, and then its weights are needed.
+        keep_weights = trial is self.study.best(self.cell) and index == 0
         keep_features = keep_weights and repeat == 0
         return self._job(
             record, splits=(split,), keep_weights=keep_weights, keep_features=keep_features
@@ -219,12 +233,38 @@ class CellWork:
         self.pending.add(job)
         return job
 
+    def cutoffs(self, job: Job) -> dict[int, float]:
+        """For each rung that is ahead of the job, the objective below which it is pruned now."""
+        # The default configuration always runs to its end: it is what tuning is compared with.
+        if not isinstance(job.record, Trial) or job.record.number == 0:
+            return {}
+        cutoffs = self.rungs.cutoffs()
+        return {epoch: least for epoch, least in cutoffs.items() if epoch not in job.scores}
+
+    def note_scores(self, job: Job, curve: Sequence[Epoch]) -> None:
+        """Let this curve's scores stand for a pending trial, in place of any that it had."""
+        scores = self.rungs.scores_in(curve)
+        if scores and not job.scores:
+            self._scored += 1
+            self._unscored -= 1
+        elif job.scores and not scores:
+            self._scored -= 1
+            self._unscored += 1
+        self.rungs.remove(job.scores)
+        self.rungs.add(scores)
+        job.scores = scores
+
     def close(self, job: Job, record: Trial | Final) -> None:
         """Take note of a job whose record is in the store."""
         self.pending.remove(job)
+        self.costs.add(record)
         if isinstance(record, Trial):
+            self.note_scores(job, ())
+            del self.pending_trials[job]
+            self._unscored -= 1
+            if has_score(record):
+                self._scored += 1
             self.history.append(record)
-            self.rungs.add(record)
-            self._seconds += record.seconds
-            if record.error is None:
-                self.longest_seconds = max(self.longest_seconds, record.seconds)
+            self.rungs.add(self.rungs.scores_in(record.curve))
+            if record.number == 0:
+                self.finals.review()

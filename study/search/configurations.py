@@ -40,18 +40,24 @@ def _applies(dimension: Dimension, values: Mapping[str, Value]) -> bool:
     return all(other in values and values[other] in wanted for other, wanted in conditions)
 
 
-def configuration(space: Space, choose: Callable[[str, Dimension], Value]) -> Configuration:
-    """`choose` is asked for each setting that applies and is searched."""
-    values: Configuration = {}
-    for key in _ordered(space):
-        dimension = space[key]
-        if _applies(dimension, values):
-            values[key] = choose(key, dimension) if dimension.searched else dimension.default
-    return {key: values[key] for key in space if key in values}
+class Builder:
+    """Makes configurations of one space."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self._steps = [(key, space[key], space[key].searched) for key in _ordered(space)]
+
+    def build(self, choose: Callable[[str, Dimension], Value]) -> Configuration:
+        """`choose` is asked for each setting that applies and is searched."""
+        values: Configuration = {}
+        for key, dimension, is_searched in self._steps:
+            if dimension.when is None or _applies(dimension, values):
+                values[key] = choose(key, dimension) if is_searched else dimension.default
+        return {key: values[key] for key in self._space if key in values}
 
 
 def default_configuration(space: Space) -> Configuration:
-    return configuration(space, lambda _, dimension: dimension.default)
+    return Builder(space).build(lambda _, dimension: dimension.default)
 
 
 def starting_configurations(space: Space) -> list[Configuration]:
@@ -64,7 +70,7 @@ def starting_configurations(space: Space) -> list[Configuration]:
             values = dimension.start or [dimension.default]
             return dimension.nearest(values[min(index, len(values) - 1)])
 
-        if (values := configuration(space, choose)) not in found:
+        if (values := Builder(space).build(choose)) not in found:
             found.append(values)
     return found
 

@@ -2,7 +2,8 @@
 
 import errno
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 
 from study.search.journal import Journal
 from study.store.records import Final, Trial
@@ -20,18 +21,34 @@ class Recorder:
     ) -> None:
         self._study, self._say = study, say
         self._journal = Journal(study, repeated)
+        self._is_batching = False
 
     def add(self, record: Trial | Final, progress: Progress) -> None:
         if isinstance(record, Trial):
-            self._persist(lambda: self._study.add_trial(record))
+            self._study.add_trial(record, later=True)
             self._journal.add(record)
         else:
-            self._persist(
-                lambda: self._study.add_final(record, progress.predictions, progress.weights)
-            )
+            predictions, weights = progress.predictions, progress.weights
+            self._persist(lambda: self._study.add_final(record, predictions, weights, later=True))
+        if not self._is_batching:
+            self._flush()
+
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """The results that are added within are written together at its end."""
+        self._is_batching = True
+        try:
+            yield
+        finally:
+            self._is_batching = False
+            self._flush()
 
     def add_checkpoint(self, final: Final, checkpoint: bytes) -> None:
         self._persist(lambda: self._study.save_checkpoint(final, checkpoint))
+
+    def _flush(self) -> None:
+        self._persist(self._study.flush)
+        self._journal.flush()
 
     def _persist(self, write: Callable[[], None]) -> None:
         """A full disk pauses the study, with the result in memory, until there is room."""

@@ -1,34 +1,34 @@
-"""One cell's Optuna study, built from the store's trials."""
+"""The settings of a cell's next trial: starting values first, then random ones, then TPE's."""
 
-import warnings
-from collections.abc import Sequence
-
-import optuna
-from optuna.distributions import (
-    BaseDistribution,
-    CategoricalDistribution,
-    FloatDistribution,
-    IntDistribution,
-)
-from optuna.trial import FrozenTrial, TrialState
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from study.search.configurations import (
+    Builder,
     Configuration,
     all_configurations,
-    configuration,
+    budget_for,
     is_finite,
     starting_configurations,
 )
-from study.search.spaces import Dimension, Space
+from study.search.draws import RandomDraws
+from study.search.spaces import Space
 from study.store.files import derive_seed
 from study.store.manifest import Cell
-from study.store.records import Trial, Value
+from study.store.records import Trial
 
-HISTORY = 200
-"""TPE's cost grows with its history. Past twice this many trials it sees the best and a spread."""
+if TYPE_CHECKING:
+    from study.search.tpe import Tpe
 
 REDRAWS = 8
 FOREST_ALTERNATIVES = 2
+
+
+class Running(NamedTuple):
+    """A trial that has not ended, with its objectives at the rungs that it has passed."""
+
+    settings: Configuration
+    scores: Mapping[int, float]
 
 
 def _key(values: Configuration) -> str:
@@ -37,65 +37,45 @@ def _key(values: Configuration) -> str:
     return repr(sorted((values | numbers).items()))
 
 
-def distributions(space: Space) -> dict[str, BaseDistribution]:
-    found: dict[str, BaseDistribution] = {}
-    for key, dimension in space.items():
-        if not dimension.searched:
-            continue
-        low, high = dimension.low, dimension.high
-        if dimension.choices:
-            found[key] = CategoricalDistribution(dimension.choices)
-        elif low is not None and high is not None:
-            if dimension.integer:
-                found[key] = IntDistribution(int(low), int(high), dimension.log)
-            else:
-                found[key] = FloatDistribution(low, high, dimension.log)
-    return found
-
-
 def random_start(budget: int) -> int:
     """How many trials are drawn at random before TPE takes over."""
     return min(max(budget // 3, 2), 10)
 
 
-def as_optuna(trial: Trial, searched: dict[str, BaseDistribution]) -> FrozenTrial:
-    """TPE ignores failures, so a diverged trial is told as pruned at once: the worst there is."""
-    if trial.status == "complete":
-        state = TrialState.COMPLETE
-    elif trial.status == "pruned" or trial.diverged:
-        state = TrialState.PRUNED
-    else:
-        state = TrialState.FAIL
-    applied = {key: one for key, one in searched.items() if key in trial.settings}
-    curve = {p.epoch: p.objective for p in trial.curve if p.objective is not None}
-    return optuna.trial.create_trial(
-        state=state,
-        value=trial.objective if trial.status == "complete" else None,
-        params={key: trial.settings[key] for key in applied},
-        distributions=applied,
-        intermediate_values={} if trial.diverged else curve,
-        user_attrs={"trial": trial.trial},
-    )
+def has_score(trial: Trial) -> bool:
+    """Whether a finished trial tells anything about its settings. A divergence does."""
+    return trial.status != "failed" or trial.diverged
 
 
 class Sampler:
     def __init__(self, cell: Cell, space: Space, kind: str, seed: int) -> None:
         self.cell, self.space, self.kind, self.seed = cell, space, kind, seed
-        self.searched = distributions(space)
+        self._builder = Builder(space)
         self._starts = starting_configurations(space)
         self._finite = is_finite(space)
+        # Starting configurations that are known to be good take the place of random ones.
+        self.startup = len(self._starts) if len(self._starts) > 2 else random_start(cell.trials)
+        """How many trials must have a score before TPE chooses."""
+        is_grid = budget_for(space, cell.trials + 1) <= cell.trials
+        self.learns = kind == "tpe" and not is_grid
+        """Whether the scores of earlier trials change which configurations are tried."""
         self._tried: set[str] = set()
         self._untried = all_configurations(space)
         """Goes through a finite space once, for when the sampler keeps repeating itself."""
-        self._study: optuna.Study | None = None
-        self._trials_read = 0
-        self._trials_held = 0
+        self._draws = RandomDraws()
+        self._tpe: Tpe | None = None
 
-    def suggest(self, number: int, history: Sequence[Trial]) -> Configuration:
+    def suggest(
+        self,
+        number: int,
+        history: Sequence[Trial],
+        running: Callable[[], Sequence[Running]] = tuple,
+    ) -> Configuration:
         """The settings of the cell's trial `number`. The first is the default configuration."""
-        values = (
-            self._starts[number] if number < len(self._starts) else self._drawn(number, history)
-        )
+        if number < len(self._starts):
+            values = self._starts[number]
+        else:
+            values = self._drawn(number, history, running)
         self.note(values)
         return values
 
@@ -104,71 +84,47 @@ class Sampler:
         if self._finite:
             self._tried.add(_key(values))
 
+    def release(self) -> None:
+        """Free TPE's copy of the history. It is made again if it is needed."""
+        self._tpe = None
+
     def forest_alternatives(self, number: int, names: Sequence[str]) -> tuple[Configuration, ...]:
         """Other values of these settings for the same encoder. The default trial has none."""
-        searched = {key: one for key, one in self.searched.items() if key in names}
-        if number == 0 or not searched or self._finite:
+        if number == 0 or not names or self._finite:
             return ()
-        sampler = optuna.samplers.RandomSampler(
-            derive_seed(self.seed, self.cell.slot, number, "forest")
+        searched = {key: one for key, one in self.space.items() if key in names and one.searched}
+        if not searched:
+            return ()
+        self._draws.reseed(derive_seed(self.seed, self.cell.slot, number, "forest"))
+        return tuple(
+            {key: self._draws.choose(key, dimension) for key, dimension in searched.items()}
+            for _ in range(FOREST_ALTERNATIVES)
         )
-        study = optuna.create_study(sampler=sampler)
-        return tuple(study.ask(searched).params for _ in range(FOREST_ALTERNATIVES))
 
-    def _drawn(self, number: int, history: Sequence[Trial]) -> Configuration:
-        study = self._caught_up(history)
+    def _drawn(
+        self, number: int, history: Sequence[Trial], running: Callable[[], Sequence[Running]]
+    ) -> Configuration:
         # Seeded by trial, so that a resumed study does not draw its first points again.
         seed = derive_seed(self.seed, self.cell.slot, number)
-        with warnings.catch_warnings(action="ignore"):
-            study.sampler = self._optuna_sampler(seed)
-            for _ in range(REDRAWS):
-                values = self._asked(study)
-                if _key(values) not in self._tried:
-                    return values
+        if self._tpe is None and self.kind == "tpe" and self._is_informed(history, running()):
+            from study.search.tpe import Tpe
+
+            self._tpe = Tpe(self.space, self._builder)
+        if self._tpe is None:
+            self._draws.reseed(seed)
+            proposals = iter(lambda: self._builder.build(self._draws.choose), None)
+        else:
+            proposals = self._tpe.proposals(seed, history, running)
+        for _ in range(REDRAWS):
+            values = next(proposals)
+            if not self._finite or _key(values) not in self._tried:
+                return values
         return next((one for one in self._untried if _key(one) not in self._tried), values)
 
-    def _asked(self, study: optuna.Study) -> Configuration:
-        trial = study.ask()
-
-        def choose(key: str, dimension: Dimension) -> Value:
-            one = self.searched[key]
-            if isinstance(one, FloatDistribution):
-                return trial.suggest_float(key, one.low, one.high, log=one.log)
-            if isinstance(one, IntDistribution):
-                return trial.suggest_int(key, one.low, one.high, log=one.log)
-            return trial.suggest_categorical(key, dimension.choices or [])
-
-        values = configuration(self.space, choose)
-        # The result arrives through `history`, as it does after a restart.
-        study.tell(trial, state=TrialState.FAIL)
-        return values
-
-    def _optuna_sampler(self, seed: int) -> optuna.samplers.BaseSampler:
-        if self.kind != "tpe":
-            return optuna.samplers.RandomSampler(seed)
-        # Starting configurations that are known to be good take the place of random ones.
-        startup = len(self._starts) if len(self._starts) > 2 else random_start(self.cell.trials)
-        conditional = any(dimension.when for dimension in self.space.values())
-        return optuna.samplers.TPESampler(
-            seed=seed, n_startup_trials=startup, multivariate=True, group=conditional
-        )
-
-    def _caught_up(self, history: Sequence[Trial]) -> optuna.Study:
-        """The Optuna study, after it has been told of the trials that ended since the last call."""
-        untold = history[self._trials_read :]
-        if self._study is None or self._trials_held + len(untold) > 2 * HISTORY:
-            self._study = optuna.create_study(direction="maximize")
-            self._trials_held = 0
-            untold = history if len(history) <= 2 * HISTORY else _thinned(history)
-        self._study.add_trials(as_optuna(trial, self.searched) for trial in untold)
-        self._trials_read = len(history)
-        self._trials_held += len(untold)
-        return self._study
-
-
-def _thinned(history: Sequence[Trial]) -> list[Trial]:
-    """The best trials and an even spread of the others, at most `HISTORY` in all."""
-    ranked = sorted(history, key=lambda t: (t.status != "complete", -(t.objective or 0)))
-    best = HISTORY // 8
-    stride = len(ranked) // (HISTORY - best) + 1
-    return ranked[:best] + ranked[best::stride]
+    def _is_informed(self, history: Sequence[Trial], running: Sequence[Running]) -> bool:
+        """Whether TPE has enough scores. It does not wait for the last, if that is under way."""
+        running_scored = sum(1 for trial in running if trial.scores)
+        scored = sum(map(has_score, history)) + running_scored
+        if running_scored < len(running):
+            return scored >= max(self.startup - 1, 2)
+        return scored >= self.startup

@@ -4,15 +4,18 @@ import hashlib
 import io
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
-from zipfile import BadZipFile
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 
 from study.core.errors import UserError
+
+BLOCK = 2**20
+"""The bytes of a log that are read at a time."""
 
 
 class DamagedFile(UserError):
@@ -35,13 +38,13 @@ def derive_seed(*purpose: Any) -> int:
     return int(digest(purpose), 16)
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, never a part."""
+def write_atomically(path: Path, content: bytes | Iterable[bytes]) -> None:
+    """Readers see the old file or the new one, never a part. The content may come in pieces."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid4().hex}.part")
     try:
         with draft.open("wb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -64,6 +67,17 @@ def read_arrays(path: Path, prefix: str = "") -> dict[str, np.ndarray]:
         raise DamagedFile(path) from error
 
 
+def check_arrays(path: Path) -> None:
+    """Raise unless this is a whole `.npz` file whose checksums are right."""
+    try:
+        with ZipFile(path) as archive:
+            damaged = archive.testzip()
+    except (OSError, ValueError, EOFError, BadZipFile) as error:
+        raise DamagedFile(path) from error
+    if damaged is not None:
+        raise DamagedFile(path)
+
+
 def check_tensors(path: Path) -> None:
     """Raise unless this is a whole safetensors file. Only its header is read."""
     from safetensors import SafetensorError, safe_open
@@ -81,7 +95,7 @@ def read_weights(path: Path) -> bytes:
 
 
 def append_line(path: Path, line: str, sync: bool = True) -> None:
-    """Add one line to a log for good, or leave the log as it was."""
+    """Add a line, or several that are joined, to a log for good, or leave the log as it was."""
     with path.open("ab", buffering=0) as file:
         size = file.tell()
         rest = memoryview(f"{line}\n".encode())
@@ -95,11 +109,26 @@ def append_line(path: Path, line: str, sync: bool = True) -> None:
             raise
 
 
-def whole_lines(path: Path) -> list[bytes]:
+def whole_lines(path: Path) -> Iterator[bytes]:
     """A log's lines, less the torn last one that a kill may have left."""
-    return path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    if not path.exists():
+        return
+    with path.open("rb", buffering=BLOCK) as file:
+        for line in file:
+            if not line.endswith(b"\n"):
+                return
+            yield line
 
 
 def drop_torn_line(path: Path) -> None:
-    if path.exists():
-        os.truncate(path, path.read_bytes().rfind(b"\n") + 1)
+    if not path.exists():
+        return
+    with path.open("r+b") as file:
+        end = file.seek(0, os.SEEK_END)
+        while end:
+            start = file.seek(max(end - BLOCK, 0))
+            newline = file.read(end - start).rfind(b"\n")
+            end = start + newline + 1
+            if newline >= 0:
+                break
+        file.truncate(end)

@@ -1,10 +1,12 @@
 """A study's folder, read. The writing half is in `writer`."""
 
+import gc
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from study.store import format1
 from study.store.files import digest, read_arrays, read_weights, whole_lines
 from study.store.manifest import FORMAT, Cell, Manifest
 from study.store.predictions import Predictions, read_predictions
-from study.store.records import Final, Trial
+from study.store.records import Final, Run, Trial
 from study.store.tasks import StoredTask
 
 MANIFEST = "study.json"
@@ -22,6 +24,8 @@ FINALS = "finals.jsonl"
 SPLITS = "splits.npz"
 EXCERPTS = "excerpts.npz"
 JOURNAL = "optuna.journal"
+
+AnyRun = TypeVar("AnyRun", bound=Run)
 
 
 def spans_prefix(task: StoredTask, sensor: str, fold: str, split: str) -> str:
@@ -37,25 +41,50 @@ def _task_prefix(task: StoredTask) -> str:
     return f"{digest(task.prefix)}-" if task.prefix else ""
 
 
+class _Trials:
+    """Trials in the order of finishing. Of one that has run again, the later record holds."""
+
+    def __init__(self) -> None:
+        self.by_number: dict[tuple[str, int], Trial] = {}
+        self._listed: list[Trial] | None = []
+
+    def add(self, trial: Trial) -> None:
+        key = trial.cell, trial.number
+        if self.by_number.pop(key, None) is not None:
+            self._listed = None
+        self.by_number[key] = trial
+        if self._listed is not None:
+            self._listed.append(trial)
+
+    def listed(self) -> list[Trial]:
+        if self._listed is None:
+            self._listed = list(self.by_number.values())
+        return self._listed
+
+
 class Study:
     """Everything that a study folder holds. It can be read while the study runs."""
 
     def __init__(self, path: Path, manifest: Manifest | None = None) -> None:
         self.path = path
         self.manifest = manifest or read_manifest(path)
-        self.trials: list[Trial] = []
-        """Every stored trial, in the order of finishing, superseded cells included."""
         self.finals: list[Final] = []
-        self._trials_by_cell: dict[str, list[Trial]] = defaultdict(list)
-        self._trials_by_number: dict[tuple[str, int], Trial] = {}
+        self._trials = _Trials()
+        self._trials_by_cell: dict[str, _Trials] = defaultdict(_Trials)
+        self._best: dict[str, Trial | None] = {}
+        """By a cell's key, for those cells whose best trial has been asked for."""
         self._finals: dict[tuple[str, int], dict[tuple[str, int], Final]] = defaultdict(dict)
-        # Finals first: a final that is read then always has its trial.
-        for number, line in enumerate(whole_lines(path / FINALS), 1):
-            with _naming_line(path / FINALS, number):
-                self._remember_final(self._parsed_final(line))
-        for number, line in enumerate(whole_lines(path / TRIALS), 1):
-            with _naming_line(path / TRIALS, number):
-                self._remember_trial(Trial.model_validate_json(line))
+        with _without_garbage_collection():
+            # Finals first: a final that is read then always has its trial.
+            for final in _records(path / FINALS, self._parsed_final):
+                self._remember_final(final)
+            for trial in _records(path / TRIALS, Trial.model_validate_json):
+                self._remember_trial(trial)
+
+    @property
+    def trials(self) -> list[Trial]:
+        """Every stored trial, in the order of finishing, superseded cells included."""
+        return self._trials.listed()
 
     def _parsed_final(self, line: bytes) -> Final:
         fields = json.loads(line)
@@ -66,14 +95,13 @@ class Study:
     def _remember_trial(self, trial: Trial) -> None:
         if trial.trial < self.manifest.retired.get(trial.cell, 0):
             trial = trial.model_copy(update={"cell": f"{trial.cell}-retired"})
-        of_cell = self._trials_by_cell[trial.cell]
-        if earlier := self._trials_by_number.get((trial.cell, trial.number)):
-            # A trial that raised has been run again, and the later record holds.
-            self.trials.remove(earlier)
-            of_cell.remove(earlier)
-        self._trials_by_number[trial.cell, trial.number] = trial
-        self.trials.append(trial)
-        of_cell.append(trial)
+        best = self._best.get(trial.cell)
+        if best is not None and best.number == trial.number:
+            del self._best[trial.cell]
+        elif trial.cell in self._best:
+            self._best[trial.cell] = _best_of([trial] if best is None else [best, trial])
+        self._trials.add(trial)
+        self._trials_by_cell[trial.cell].add(trial)
 
     def _remember_final(self, final: Final) -> None:
         self.finals.append(final)
@@ -85,16 +113,17 @@ class Study:
         return max((*used, *self.manifest.retired.values()), default=0)
 
     def trials_of(self, cell: Cell) -> list[Trial]:
-        return self._trials_by_cell[cell.key]
+        return self._trials_by_cell[cell.key].listed()
 
     def best(self, cell: Cell) -> Trial | None:
         """The complete trial with the highest validation objective; the earliest on a tie."""
-        complete = (trial for trial in self.trials_of(cell) if trial.status == "complete")
-        return max(complete, key=lambda trial: (trial.objective, -trial.number), default=None)
+        if cell.key not in self._best:
+            self._best[cell.key] = _best_of(self.trials_of(cell))
+        return self._best[cell.key]
 
     def default(self, cell: Cell) -> Trial | None:
         """The trial of the default configuration, if it is complete."""
-        trial = self._trials_by_number.get((cell.key, 0))
+        trial = self._trials.by_number.get((cell.key, 0))
         return trial if trial and trial.status == "complete" else None
 
     def finalists(self, cell: Cell) -> list[Trial]:
@@ -177,12 +206,29 @@ def manifest_to_continue(folder: Path) -> Manifest | None:
     return manifest
 
 
+def _best_of(trials: Iterable[Trial]) -> Trial | None:
+    complete = (trial for trial in trials if trial.status == "complete")
+    return max(complete, key=lambda trial: (trial.objective, -trial.number), default=None)
+
+
+def _records(path: Path, parse: Callable[[bytes], AnyRun]) -> Iterator[AnyRun]:
+    for number, line in enumerate(whole_lines(path), 1):
+        try:
+            yield parse(line)
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise UserError(
+                f"Line {number} of {path} is damaged. Restore the file, or delete that line to "
+                "have its work done again."
+            ) from error
+
+
 @contextmanager
-def _naming_line(path: Path, number: int) -> Iterator[None]:
+def _without_garbage_collection() -> Iterator[None]:
+    """Records hold no cycles, and looking for some among them doubles the time to read a log."""
+    was_enabled = gc.isenabled()
+    gc.disable()
     try:
         yield
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise UserError(
-            f"Line {number} of {path} is damaged. Restore the file, or delete that line to have "
-            "its work done again."
-        ) from error
+    finally:
+        if was_enabled:
+            gc.enable()

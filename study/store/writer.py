@@ -1,6 +1,6 @@
 """A study's folder, written. One driver at a time holds it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from study.store.extension import extended
 from study.store.files import (
     DamagedFile,
     append_line,
+    check_arrays,
     check_tensors,
     drop_torn_line,
     read_arrays,
@@ -34,7 +35,7 @@ from study.store.folder import (
 from study.store.manifest import Cell, Manifest
 from study.store.ownership import check_study_folder
 from study.store.predictions import Predictions, write_predictions
-from study.store.records import Final, Trial
+from study.store.records import Final, Run, Trial
 from study.store.tasks import StoredTask
 
 Spans = Mapping[tuple[str, str, str], Mapping[str, np.ndarray]]
@@ -44,26 +45,61 @@ Spans = Mapping[tuple[str, str, str], Mapping[str, np.ndarray]]
 class Writer(Study):
     """A `Study` that can be added to. A record counts once its log line is whole."""
 
+    def __init__(self, path: Path, manifest: Manifest | None = None) -> None:
+        super().__init__(path, manifest)
+        self._unwritten_trials: list[Trial] = []
+        self._unwritten_finals: list[Final] = []
+
     def update(self, **fields: Any) -> None:
         manifest = self.manifest.model_copy(update=fields)
         write_atomically(self.path / MANIFEST, manifest.model_dump_json(indent=1).encode())
         self.manifest = manifest
 
-    def add_trial(self, trial: Trial) -> None:
-        append_line(self.path / TRIALS, trial.model_dump_json(exclude_none=True))
+    def add_trial(self, trial: Trial, later: bool = False) -> None:
+        """With `later`, its line waits in memory for `flush`."""
+        if later:
+            self._unwritten_trials.append(trial)
+        else:
+            self._append(TRIALS, [trial])
         self._remember_trial(trial)
 
     def add_final(
-        self, final: Final, predictions: Mapping[str, Predictions], weights: bytes | None = None
+        self,
+        final: Final,
+        predictions: Mapping[str, Predictions],
+        weights: bytes | None = None,
+        later: bool = False,
     ) -> None:
+        """With `later`, its files are written now, and its line waits in memory for `flush`."""
         if final.suites:
             suites = [predictions[suite.name] for suite in final.suites]
             write_predictions(self.final_path(final, ".npz"), suites)
         if weights is not None:
             write_atomically(self.final_path(final, ".safetensors"), weights)
-        append_line(self.path / FINALS, final.model_dump_json(exclude_none=True))
+        if later:
+            self._unwritten_finals.append(final)
+        else:
+            self._append_finals([final])
         self._remember_final(final)
-        self.final_path(final, ".checkpoint").unlink(missing_ok=True)
+
+    def flush(self) -> None:
+        """Write the waiting lines, with one sync for each log. After an error, call it again."""
+        # Trials first: a stored final then always has its trial.
+        if self._unwritten_trials:
+            self._append(TRIALS, self._unwritten_trials)
+            self._unwritten_trials.clear()
+        if self._unwritten_finals:
+            self._append_finals(self._unwritten_finals)
+            self._unwritten_finals.clear()
+
+    def _append(self, log: str, runs: Iterable[Run]) -> None:
+        lines = (run.model_dump_json(exclude_none=True) for run in runs)
+        append_line(self.path / log, "\n".join(lines))
+
+    def _append_finals(self, finals: Sequence[Final]) -> None:
+        self._append(FINALS, finals)
+        for final in finals:
+            self.final_path(final, ".checkpoint").unlink(missing_ok=True)
 
     def fail_damaged_finals(self, cells: Iterable[Cell]) -> list[Final]:
         """Record as failed each final whose files are missing or cut, so that it runs again."""
@@ -71,7 +107,7 @@ class Writer(Study):
         for final in [final for cell in cells for final in self.all_finals_of(cell)]:
             try:
                 if final.suites:
-                    read_arrays(self.final_path(final, ".npz"))
+                    check_arrays(self.final_path(final, ".npz"))
                 if final.has_weights:
                     check_tensors(self.final_path(final, ".safetensors"))
             except DamagedFile:

@@ -108,8 +108,9 @@ class Terminal:
                     os.dup2(nowhere.fileno(), self._console.file.fileno())
 
     def _tell_results(self, schedule: Schedule) -> None:
-        for run in schedule.results[self._results_told :]:
-            self.say(f"{_result_line(run)}{_time_left(schedule)}")
+        if new := schedule.results[self._results_told :]:
+            time_left = _time_left(schedule)
+            self.say("\n".join(_result_line(run) + time_left for run in new))
         self._results_told = len(schedule.results)
 
     def _overview(self, schedule: Schedule) -> Table:
@@ -120,8 +121,11 @@ class Terminal:
             title=f"{schedule.settings.name} ({sources} data)",
         )
         room = max(self._console.height - 5, 3)
+        unfinished = schedule.unfinished
         # Where not all cells fit, those at work come first.
-        shown = set(sorted(schedule.cells, key=lambda w: (not w.pending, w.finished))[:room])
+        shown = set(
+            sorted(schedule.cells, key=lambda w: (not w.pending, w not in unfinished))[:room]
+        )
         for work in (work for work in schedule.cells if work in shown):
             best = study.best(work.cell)
             finals = 0 if work.searching else len(study.all_finals_of(work.cell))
@@ -133,7 +137,7 @@ class Terminal:
                 f"{finals}/{work.cell.finals}",
                 str(running) if running else "",
             )
-        done = sum(work.finished for work in schedule.cells)
+        done = len(schedule.cells) - len(unfinished)
         table.caption = f"{done} of {len(schedule.cells)} cells done{_time_left(schedule)}"
         return table
 

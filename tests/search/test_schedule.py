@@ -8,11 +8,12 @@ import optuna
 import pytest
 from optuna.storages.journal import JournalFileBackend
 
-from study.search import recorder, sampler
+from study.search import recorder, sampler, tpe
 from study.search.pruning import Rungs
 from study.search.resources import WorkerResources
 from study.search.schedule import MAX_LOSSES, Loss, Schedule
 from study.search.timing import patience_for
+from study.store import writer
 from study.store.folder import Study
 from study.store.records import Epoch, Trial
 from study.store.writer import open_for_writing
@@ -189,14 +190,14 @@ def test_a_lost_worker_is_retried_but_not_for_ever(on_gpus):
 
 
 def test_a_full_disk_delays_a_result_without_losing_it(on_gpus, monkeypatch):
-    add, refusals = on_gpus.study.add_trial, [OSError(errno.ENOSPC, "full")] * 2
+    append, refusals = writer.append_line, [OSError(errno.ENOSPC, "full")] * 2
 
-    def sometimes(trial):
+    def sometimes(path, line):
         if refusals:
             raise refusals.pop()
-        add(trial)
+        append(path, line)
 
-    monkeypatch.setattr(on_gpus.study, "add_trial", sometimes)
+    monkeypatch.setattr(writer, "append_line", sometimes)
     monkeypatch.setattr(recorder.time, "sleep", lambda _: None)
     on_gpus.report(on_gpus.take(WorkerResources(0.25)), Progress("complete", {"objective": 1.0}))
     assert len(Study(on_gpus.study.path).trials) == 1
@@ -208,9 +209,8 @@ def test_rungs_pass_the_best_third():
         curve = (Epoch(epoch=2, objective=objective),)
         return Trial(cell="", trial=0, number=0, status="pruned", settings={}, seed=0, curve=curve)
 
-    assert not Rungs([2], [reached(0.9)]).prunes(2, 0.1)
-    rungs = Rungs([2], map(reached, (0.1, 0.3, 0.5, 0.7, 0.9)))
-    assert [rungs.prunes(2, value) for value in (0.6, 0.7, 0.95)] == [True, False, False]
+    assert Rungs([2], [reached(0.9)]).cutoffs() == {}
+    assert Rungs([2], map(reached, (0.1, 0.9, 0.5, 0.7, 0.3))).cutoffs() == {2: 0.7}
 
 
 def test_the_random_start_shrinks_with_the_budget():
@@ -218,7 +218,7 @@ def test_the_random_start_shrinks_with_the_budget():
 
 
 def test_a_long_history_is_thinned_and_still_guides(tmp_path, monkeypatch):
-    monkeypatch.setattr(sampler, "HISTORY", 16)
+    monkeypatch.setattr(tpe, "HISTORY", 16)
     study = work(tmp_path, tiny_plan(trials=90, finals=0))
     early, late = (
         [trial.score for trial in part] for part in (study.trials[:10], study.trials[60:])
