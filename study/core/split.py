@@ -88,6 +88,9 @@ class Split:
     """Made from `validation` once a protocol has given the split. Their mean is the objective."""
     unlabelled: Windows | None = None
     """Windows of the test data for a method to adapt to. None is scored, and `target` is all 0."""
+    ranked_suites: tuple[ValidationSuite, ...] = ()
+    """Those that stand for the ranking, whatever the search is tuned for. A trial's outputs on
+    them choose the deployed model and calibrate it."""
 
     @property
     def suites(self) -> Suites:

@@ -18,20 +18,29 @@ def with_validation_suites(
 ) -> Fold:
     """The search's splits get the counterparts. Finals only draw a curve, on plain validation."""
     groups = ranked_groups(fold, settings)
-    search = tuple(_for_search(split, groups, fold, info, settings, card) for split in fold.search)
+    search = []
+    for split in fold.search:
+        tuned = ranked = _for_search(split, groups, fold, info, settings, card)
+        if settings.tune_for != "ranking":
+            ranked = _for_search(
+                split, _with_counterparts(fold, settings), fold, info, settings, card
+            )
+        search.append(replace(tuned, ranked_suites=ranked.validation_suites))
     finals = tuple(
         replace(final, validation_suites=(_plain(final.validation, settings),))
         if final.validation
         else final
         for final in fold.finals
     )
-    return replace(fold, search=search, finals=finals)
+    return replace(fold, search=tuple(search), finals=finals)
 
 
 def ranked_groups(fold: Fold, settings: Settings) -> list[str]:
     """The groups that rank the rows and can be validated. Empty if tuning ignores the ranking."""
-    if settings.tune_for != "ranking":
-        return []
+    return _with_counterparts(fold, settings) if settings.tune_for == "ranking" else []
+
+
+def _with_counterparts(fold: Fold, settings: Settings) -> list[str]:
     final = fold.finals[0]
     present = {suite.group for suite, _ in final.tests} | {suite.group for suite in final.noise}
     ranked = set(settings.rank_by)
@@ -67,7 +76,8 @@ def _for_search(
         # The test is on unseen bearings or recordings, and none could be spared for validation.
         suites[HELD_OUT] = shifted
     # A few labelled windows cannot spare a whole condition.
-    spare = _spare_condition(split, info) if CONDITIONS in groups and not settings.shots else None
+    may_spare = CONDITIONS in groups and settings.tune_for == "ranking" and not settings.shots
+    spare = _spare_condition(split, info) if may_spare else None
     if spare is not None:
         train = train.take(_conditions(train, info) != spare)
         at_spare = _conditions(split.validation, info) == spare

@@ -1,7 +1,11 @@
-"""The lines of a study's two logs: its trials and its finals."""
+"""The lines of a study's logs: its trials, its finals and its deployed models."""
 
 from typing import Literal
 
+from pydantic import ConfigDict
+from pydantic.dataclasses import dataclass
+
+from study.core.calibration import Calibration
 from study.core.record import Record
 from study.core.split import Suite
 
@@ -9,8 +13,12 @@ Value = bool | int | float | str | None
 """A hyperparameter's value."""
 
 
-class Epoch(Record):
-    """One point of a learning curve. `score` is balanced accuracy, or macro AUROC for flags."""
+@dataclass(frozen=True, slots=True, config=ConfigDict(extra="forbid"))
+class Epoch:
+    """One point of a learning curve. `score` is balanced accuracy, or macro AUROC for flags.
+
+    It has slots, because a large study holds millions of these.
+    """
 
     epoch: int
     train_loss: float | None = None
@@ -80,3 +88,17 @@ class Final(Run):
     forest_nodes: int = 0
     has_weights: bool = False
     device_kind: str = "cpu"
+
+
+class Deployment(Final):
+    """A row's model for use, trained on all that is not kept for tests. No suite scores it."""
+
+    reused: bool = False
+    """Whether it has the weights of a final, which was trained on all of that already."""
+    best_trials: tuple[int, ...] = ()
+    """The best trial of each of the row's folds."""
+    chosen_trials: tuple[int, ...] = ()
+    """The trials that have its settings. Their held-out outputs give `calibration`."""
+    validation: float | None = None
+    """What rows are chosen by: the mean objective of `best_trials` on what stands for the tests."""
+    calibration: Calibration | None = None

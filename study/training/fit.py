@@ -14,6 +14,7 @@ from study.core.split import CLEAN, Distortion, Split
 from study.core.windows import Windows
 from study.models.base import on_any_batch, require_output_shape
 from study.store.files import derive_seed
+from study.store.held_out import HeldOut
 from study.store.records import Value
 from study.training.descent import Descent
 from study.training.models import build, from_bytes, to_bytes
@@ -26,6 +27,8 @@ Batches = Iterable[tuple[Tensor, Tensor]]
 """The front end's outputs, with their context."""
 
 GPU_BATCH_FACTOR = 8
+MOST_HELD_OUT = 2000
+"""How many windows of each validation suite a trial's outputs are kept for."""
 
 
 class Diverged(Exception):
@@ -45,6 +48,8 @@ class Fit:
         self.epochs = spec.epochs if self.descent.parameters else 0
         self._forest_grown = False
         self._validation: dict[str, Batches] = {}
+        self._outputs: dict[tuple[str, Distortion], np.ndarray] = {}
+        """By group and distortion, those of the latest validation."""
         self._forest_inputs: Tensor | None = None
 
     @contextmanager
@@ -132,7 +137,27 @@ class Fit:
                 self._validation[suite.group] = list(self.fronts(suite.windows, suite.distortion))
             probabilities = self.probabilities(self._validation[suite.group])
             found[suite.group] = scores(probabilities, suite.windows.target)
+            self._outputs[suite.group, suite.distortion] = probabilities
         return found
+
+    def held_out(self) -> Iterator[HeldOut]:
+        """The outputs on the suites that stand for the ranking. Call it right after `validate`."""
+        train = self.split.train
+        for suite in self.split.ranked_suites:
+            rows = np.sort(np.random.default_rng(0).permutation(len(suite.windows))[:MOST_HELD_OUT])
+            windows = suite.windows.take(rows)
+            if (suite.group, suite.distortion) in self._outputs:
+                outputs = self._outputs[suite.group, suite.distortion][rows]
+            else:
+                outputs = self.probabilities(self.fronts(windows, suite.distortion))
+            yield HeldOut(
+                group=suite.group,
+                recording=windows.recordings[:, 0],
+                target=windows.target,
+                outputs=outputs,
+                trained=np.unique(train.recordings[:, 0]),
+                shares=train.target.mean(0) if self.spec.task.multilabel else np.zeros(0),
+            )
 
     def information(self) -> float:
         """How sure and how varied the answers to the unlabelled windows are, from 0 to 1."""

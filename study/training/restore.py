@@ -1,19 +1,34 @@
 """Getting a stored study's models back, without running anything from its folder."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
+import numpy as np
 from safetensors import safe_open
+from torch import nn
 
+from study.core.calibration import Calibration, HeldOutUnit
+from study.core.cards import ProtocolCard
 from study.core.errors import UserError, suggestion
 from study.models import registry, session
 from study.models.base import Network
 from study.models.locate import file_of, located, name_of, names_code
+from study.store.deployed_words import stricter_task, trained_on, validated_for
+from study.store.deployments import (
+    Candidate,
+    best_of,
+    candidates,
+    path_of,
+    trained_spans,
+    without_target_data,
+)
+from study.store.files import read_weights
 from study.store.folder import Study
 from study.store.manifest import Cell
-from study.store.records import Final
+from study.store.records import Deployment, Final
 from study.training import check_values
+from study.training.calibrated import Calibrated
 from study.training.models import build, from_bytes
 from study.training.spec import Architecture
 
@@ -47,12 +62,71 @@ def _base(cell: Cell) -> str:
     return cell.variant_of or cell.architecture
 
 
-class _Trained(NamedTuple):
-    name: str
-    """As on the leaderboard: the architecture, and any method but the plain one."""
-    objective: float
+@dataclass(frozen=True)
+class Deployed:
+    """The model that answers, and all that is known of it."""
+
+    study: Study
     cell: Cell
-    final: Final
+    record: Final
+    """A `Deployment`, unless the study has none for this row."""
+    model: Network
+    calibration: Calibration | None
+    unit: HeldOutUnit
+    """What was held out to validate it."""
+    description: str
+    validated_for: str
+
+    @cached_property
+    def calibrate(self) -> nn.Module:
+        """From the model's outputs to probabilities. A yes/no label's threshold becomes a half."""
+        if self.calibration is None:
+            return nn.Identity()
+        return Calibrated(self.calibration, self.model.task.classes).eval()
+
+    @cached_property
+    def spans(self) -> np.ndarray:
+        """Rows of (recording, first sample, end) that it was trained on."""
+        return trained_spans(self.study, self.cell, self.record)
+
+    @property
+    def thresholds(self) -> tuple[float, ...]:
+        """For each yes/no label, the output of `model` above which the answer is yes."""
+        if self.calibration is not None:
+            return self.calibration.thresholds
+        return (0.5,) * self.model.task.classes if self.model.task.multilabel else ()
+
+
+def deployed_model(
+    study: Study,
+    arch: str | None,
+    sensor: str | None,
+    task: str | None = None,
+    variant: str | None = None,
+) -> Deployed:
+    """The deployed model of the row that is best on validation, among those that the words allow.
+
+    Validation scores of different tasks do not compare, so by default the first task answers.
+    """
+    code = arch if arch and names_code(arch) else None
+    best = _chosen(study, candidates(study), arch, sensor, task, variant)
+    cell, record, stored = best.cell, best.record, study.manifest.task(best.cell.task)
+    model = _loaded(study, cell, record, architecture_of(cell, code))
+    calibration = record.calibration if isinstance(record, Deployment) else None
+    validated = validated_for(stored)
+    if stricter := stricter_task(study.manifest, stored):
+        validated += f" The model of --task {stricter.name} was validated on unseen bearings."
+    name = "/".join(filter(None, (stored.prefix, best.name, cell.sensor)))
+    return Deployed(
+        cell=cell,
+        record=record,
+        model=model,
+        calibration=calibration,
+        unit=calibration.unit if calibration else _unit_of(stored.protocol),
+        study=study,
+        description=f"Model: {name}, trained on {stored.data.source} data. {trained_on(record)}",
+        validated_for=validated,
+    )
 
 
 def best_model(
@@ -62,45 +136,44 @@ def best_model(
     task: str | None = None,
     variant: str | None = None,
 ) -> tuple[Cell, Final, Network]:
-    """The first final of the cell that is best on validation. No test score has a say.
+    """The first final of the cell that is best on validation."""
+    code = arch if arch and names_code(arch) else None
+    best = _chosen(study, candidates(study, deployed=False), arch, sensor, task, variant)
+    model = _loaded(study, best.cell, best.record, architecture_of(best.cell, code))
+    return best.cell, best.record, model
 
-    Validation scores of different tasks do not compare, so by default the first task answers.
-    """
+
+def _chosen(
+    study: Study,
+    trained: list[Candidate],
+    arch: str | None,
+    sensor: str | None,
+    task: str | None,
+    variant: str | None,
+) -> Candidate:
     code = arch if arch and names_code(arch) else None
     wanted = name_of(code) if code else arch
     if variant is not None:
         if wanted is None:
             raise UserError(f"Say with --arch which architecture's variant '{variant}' is.")
         wanted = f"{wanted}-{variant}"
-    trained = _trained(study, with_references=bool(arch))
+    trained = [one for one in trained if arch or not one.cell.reference]
     if not trained:
         raise UserError(f"{study.path} has no trained final yet. Run the study to its end.")
-    first_task = _matching(task, [t.cell.task for t in trained], "task")[0]
-    trained = [t for t in trained if t.cell.task == first_task]
-    known = [t.cell.architecture if code else t.name for t in trained]
+    first_task = _matching(task, [one.cell.task for one in trained], "task")[0]
+    trained = [one for one in trained if one.cell.task == first_task]
+    known = [one.cell.architecture if code else one.name for one in trained]
     names = _matching(wanted, known, "model")
-    trained = [t for t, name in zip(trained, known, strict=True) if name in names]
-    # A row that adapted to target data may have another objective, and is used only if named.
-    blind = [t for t in trained if not study.manifest.method(t.cell.method).target_data]
-    trained = blind or trained
-    sensors = _matching(sensor, [t.cell.sensor for t in trained], "sensor")
-    best = max((t for t in trained if t.cell.sensor in sensors), key=lambda t: t.objective)
-    model = _loaded(study, best.cell, best.final, architecture_of(best.cell, code))
-    return best.cell, best.final, model
+    trained = [one for one, name in zip(trained, known, strict=True) if name in names]
+    trained = without_target_data(trained)
+    sensors = _matching(sensor, [one.cell.sensor for one in trained], "sensor")
+    return best_of([one for one in trained if one.cell.sensor in sensors])
 
 
-def _trained(study: Study, with_references: bool) -> list[_Trained]:
-    """The finals that have weights, each with its cell's validation objective."""
-    found = []
-    for cell in study.manifest.cells:
-        best = study.best(cell)
-        if best is None or (cell.reference and not with_references):
-            continue
-        for final in study.finals_of(cell):
-            if final.has_weights:
-                name = cell.architecture + study.manifest.method(cell.method).suffix
-                found.append(_Trained(name, best.objective or 0, cell, final))
-    return found
+def _unit_of(card: ProtocolCard) -> HeldOutUnit:
+    if "rigs" in card.apart:
+        return "rig"
+    return "time" if card.unit == "seed" else card.unit
 
 
 def _matching(word: str | None, known: list[str], what: str) -> list[str]:
@@ -111,7 +184,8 @@ def _matching(word: str | None, known: list[str], what: str) -> list[str]:
 
 
 def _loaded(study: Study, cell: Cell, final: Final, architecture: Architecture) -> Network:
-    path, weights = study.final_path(final, ".safetensors"), study.weights(final)
+    path = path_of(study, final, ".safetensors")
+    weights = read_weights(path)
     task = study.manifest.task(cell.task).shape(cell.sensor)
     compiled = bool(study.manifest.requested.get("compiled", True))
     try:

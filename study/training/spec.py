@@ -8,9 +8,20 @@ from study.core.split import Split
 from study.core.task import Task
 from study.models.definition import Architecture
 from study.settings.sections import Settings
+from study.store.held_out import HeldOut
 from study.store.predictions import Predictions
 from study.store.records import Value
 from study.training.recipe import TrialRecipe, recipe_of
+
+
+@dataclass(frozen=True)
+class Deploying:
+    """What the job of a deployed model is given besides what a final is."""
+
+    weights: bytes | None
+    """Those of a final that is this model already. Nothing is then trained."""
+    trials: dict[int, "Spec"]
+    """By their numbers, the trials whose held-out outputs are needed and are not stored."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +47,7 @@ class Spec:
     checkpoint: bytes | None = None
     keep_weights: bool = False
     keep_features: bool = False
+    deploying: Deploying | None = None
 
     @property
     def recipe(self) -> TrialRecipe:
@@ -43,7 +55,7 @@ class Spec:
 
     @property
     def is_final(self) -> bool:
-        return any(split.tests for split in self.splits)
+        return self.deploying is not None or any(split.tests for split in self.splits)
 
     @property
     def epochs(self) -> int:
@@ -58,3 +70,7 @@ class Progress:
     checkpoint: bytes | None = None
     predictions: dict[str, Predictions] = field(default_factory=dict)
     weights: bytes | None = None
+    held_out: tuple[HeldOut, ...] = ()
+    """A complete trial's outputs on its validation suites."""
+    held_out_by_trial: dict[int, tuple[HeldOut, ...]] = field(default_factory=dict)
+    """Those of the trials that the job of a deployed model was given."""

@@ -24,11 +24,11 @@ LATENCY_RUNS = 7
 
 @contextmanager
 def optional(extra: str) -> Iterator[None]:
-    """A final does without an extra that fails, and says so in its log."""
+    """A job does without an extra that fails, and says so in its log."""
     try:
         yield
     except Exception as error:
-        print(f"This final has no {extra}. {type(error).__name__}: {error}", file=sys.stderr)
+        print(f"This model has no {extra}. {type(error).__name__}: {error}", file=sys.stderr)
 
 
 def predict_suites(fit: Fit) -> dict[str, Predictions]:

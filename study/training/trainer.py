@@ -3,8 +3,8 @@
 import gc
 import time
 import traceback
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ import torch
 from study.core.rungs import rung_epochs
 from study.core.split import Split
 from study.models.base import Network
+from study.store.held_out import HeldOut
 from study.store.records import Epoch
 from study.training import check_values
 from study.training.fit import Diverged, Fit
@@ -21,7 +22,7 @@ from study.training.hardware import prepare
 from study.training.models import to_bytes
 from study.training.scores import Scores, scores
 from study.training.signals import Signals
-from study.training.spec import Progress, Spec
+from study.training.spec import Deploying, Progress, Spec
 from study.training.suites import latency_ms, optional, predict_suites
 
 CURVE_POINTS = 4
@@ -49,7 +50,9 @@ class Trainer:
         """
         fields: dict[str, Any] = {"device": self._device_name, "threads": self._threads}
         try:
-            if spec.is_final:
+            if spec.deploying is not None:
+                yield from self._deployed(spec, spec.deploying, fields)
+            elif spec.is_final:
                 yield from self._final(spec, fields)
             else:
                 yield from self._trial(spec, fields)
@@ -73,19 +76,20 @@ class Trainer:
             if epoch in spec.rungs:
                 yield Progress("running", fields | _summary(curve, spec))
         if fits[0].model.forest is None:
-            yield Progress("complete", fields | _summary(curve, spec))
+            result, held_out = _summary(curve, spec), _held_out(fits)
         else:
-            yield Progress("complete", fields | _best_forest(fits, spec))
+            result, held_out = _best_forest(fits, spec)
+        yield Progress("complete", fields | result, held_out=held_out)
 
-    def _final(self, spec: Spec, fields: dict[str, Any]) -> Iterator[Progress]:
-        warm_up_seconds = self._warm_up(spec)
+    def _trained(self, spec: Spec, fields: dict[str, Any]) -> Generator[Progress, None, Fit]:
+        """Train one model to its end, from its checkpoint if it has one."""
         fit = Fit(spec, spec.splits[0], self._signals)
         notes = fit.restore(spec.checkpoint) if spec.checkpoint else {"curve": []}
         curve = [Epoch(**point) for point in notes["curve"]]
         saved = time.monotonic()
         for epoch in _epochs([fit], curve, fields):
             if time.monotonic() - saved > spec.settings.checkpoint_seconds and epoch < fit.epochs:
-                notes = {"curve": [point.model_dump() for point in curve]}
+                notes = {"curve": [asdict(point) for point in curve]}
                 checkpoint = None
                 with optional("checkpoint"):
                     checkpoint = fit.checkpoint(notes)
@@ -95,6 +99,20 @@ class Trainer:
         fit.grow_forest()
         if fit.model.forest is not None:
             fields["parameters"] += fit.model.forest.fitted_numbers
+        return fit
+
+    def _deployed(self, spec: Spec, job: Deploying, fields: dict[str, Any]) -> Iterator[Progress]:
+        weights = job.weights
+        if weights is None:
+            fit = yield from self._trained(spec, fields)
+            weights, fields["train_seconds"] = _weights(fit.model), fit.seconds
+        held_out = {n: next(self._trial(trial, {})).held_out for n, trial in job.trials.items()}
+        fields["has_weights"] = True
+        yield Progress("complete", fields, weights=weights, held_out_by_trial=held_out)
+
+    def _final(self, spec: Spec, fields: dict[str, Any]) -> Iterator[Progress]:
+        warm_up_seconds = self._warm_up(spec)
+        fit = yield from self._trained(spec, fields)
         predictions = predict_suites(fit)
         fields |= {
             "suites": tuple(suite for suite, _ in fit.split.suites),
@@ -213,14 +231,24 @@ def _summary(curve: Sequence[Epoch], spec: Spec) -> dict[str, Any]:
     return mean | {"scores": curve[-1].scores}
 
 
-def _best_forest(fits: Sequence[Fit], spec: Spec) -> dict[str, Any]:
+def _held_out(fits: Sequence[Fit]) -> tuple[HeldOut, ...]:
+    """A study without finals deploys nothing, and so needs none."""
+    if fits[0].spec.settings.finals:
+        with optional("held-out outputs"):
+            return tuple(part for fit in fits for part in fit.held_out())
+    return ()
+
+
+def _best_forest(fits: Sequence[Fit], spec: Spec) -> tuple[dict[str, Any], tuple[HeldOut, ...]]:
     """One encoder serves the trial's own forest settings and each alternative."""
-    results = []
+    best: dict[str, Any] = {}
+    held_out: tuple[HeldOut, ...] = ()
     for changes in ({}, *spec.forest_alternatives):
         for fit in fits:
             fit.grow_forest(changes)
         result = _validation(fits)
         if changes:
             result["settings"] = changes
-        results.append(result)
-    return max(results, key=lambda result: result["objective"])
+        if not best or result["objective"] > best["objective"]:
+            best, held_out = result, _held_out(fits)
+    return best, held_out

@@ -1,6 +1,7 @@
 """Made-up studies, written through the store, whose true scores the tests know."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
@@ -268,7 +269,7 @@ def add_final(writer, cell, repeat, split, skill, rng, windows):
         repeat=repeat,
         suites=list(suites),
         adapted=cell.adapted,
-        curve=[epoch.model_copy(update=tested) for epoch in best.curve],
+        curve=[replace(epoch, **tested) for epoch in best.curve],
         train_seconds=10 / slowness + rng.uniform(0, 0.1),
         parameters=1000 * slowness,
         latency_ms=0.1 * slowness,
