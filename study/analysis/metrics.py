@@ -9,11 +9,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from study.analysis.confidence import BINS, confidence_of
 from study.core.ranks import below
 
 Tally = dict[str, np.ndarray]
 BALANCED = "balanced_accuracy"
 AUROC = "auroc"
+CALIBRATION_ERROR = "calibration_error"
 
 
 def recall_of(label: str) -> str:
@@ -39,9 +41,13 @@ def tally(
     probabilities: np.ndarray,
     block: np.ndarray | None = None,
     blocks: int = 0,
+    calibrated: np.ndarray | None = None,
 ) -> Tally:
-    """One test set's sums. `block` holds each window's index, below `blocks`."""
-    actual, predicted = decisions(target, probabilities)
+    """One test set's sums. `block` holds each window's index, below `blocks`.
+
+    The `calibrated` probabilities decide, if there are any. Loss and AUROC are the model's own.
+    """
+    actual, predicted = decisions(target, probabilities if calibrated is None else calibrated)
     likelihood = np.where(actual, probabilities, 1 - probabilities)
     surprise = -np.log(np.clip(likelihood, 1e-7, 1))
     flags = target.ndim == 2
@@ -53,6 +59,10 @@ def tally(
         "actual": actual,
         "predicted": predicted,
     }
+    if calibrated is not None:
+        confidence = confidence_of(calibrated, flags)
+        in_bin = np.minimum((confidence * BINS).astype(int), BINS - 1)[:, None] == np.arange(BINS)
+        per_window["overconfidence"] = in_bin * (confidence - per_window["right"])[:, None]
     sums = {}
     for name, values in per_window.items():
         share = values.astype(float) / len(target)
@@ -124,6 +134,8 @@ def measures(sums: Tally, labels: Sequence[str]) -> dict[str, np.ndarray]:
         "macro_f1": _macro(f1, sums["actual"][0] > 0),
         "loss": ratio(sums["loss"], sums["windows"]),
     }
+    if "overconfidence" in sums:
+        found[CALIBRATION_ERROR] = ratio(np.abs(sums["overconfidence"]).sum(1), sums["windows"])
     recall = ratio(sums["recalled"], sums["labelled"])
     if "pairs" in sums:
         areas = ratio(sums["ordered"], sums["pairs"])

@@ -11,10 +11,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from study.analysis.confidence import by_confidence, confidence_of
 from study.analysis.intervals import Estimate
 from study.analysis.metrics import (
     AUROC,
     BALANCED,
+    CALIBRATION_ERROR,
     Tally,
     added,
     auroc_of,
@@ -25,9 +27,13 @@ from study.analysis.metrics import (
     tally,
 )
 from study.analysis.units import Units
+from study.core.calibration import Calibration
 from study.core.split import Suite
 from study.store.predictions import Predictions
 from study.store.records import Final
+
+_NO_PROPORTIONS = ("loss", CALIBRATION_ERROR)
+"""The metrics that are not a share of windows or of pairs, and so get no interval of one."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,8 @@ class Outcome:
     """For each of those recordings, a yes or no for each label."""
     errors: np.ndarray
     """For each of those recordings, the wrong windows in one line and all windows in another."""
+    by_confidence: np.ndarray | None = None
+    """See the function of this name. A final without a calibration has none."""
 
     @property
     def has_flags(self) -> bool:
@@ -59,14 +67,17 @@ def outcome_of(
     seen: Predictions,
     answer: np.ndarray,
     units: Units | None,
+    calibration: Calibration | None = None,
 ) -> Outcome:
     """How these probabilities do on the windows of `seen`."""
-    if units is None:
-        sums = tally(seen.target, answer)
-    else:
-        sums = tally(seen.target, answer, units.block_of[seen.recording], len(units.kinds))
-    actual, predicted = decisions(seen.target, answer)
+    calibrated = calibration(answer) if calibration else None
+    block, blocks = (units.block_of[seen.recording], len(units.kinds)) if units else (None, 0)
+    sums = tally(seen.target, answer, block, blocks, calibrated)
+    actual, predicted = decisions(seen.target, answer if calibrated is None else calibrated)
     wrong = (actual != predicted).any(1)
+    counts = None
+    if calibrated is not None:
+        counts = by_confidence(confidence_of(calibrated, seen.target.ndim == 2), ~wrong)
     recordings, first, place = np.unique(seen.recording, return_index=True, return_inverse=True)
     labels = actual[first]
     errors = np.stack([np.bincount(place, wrong), np.bincount(place)]).astype(np.int32)
@@ -85,6 +96,7 @@ def outcome_of(
         recordings=recordings,
         labels=labels,
         errors=errors,
+        by_confidence=counts,
     )
 
 
@@ -132,7 +144,9 @@ def estimates(
         values = np.stack([seed[name] for seed in seeds])
         if np.isfinite(values[:, 0]).all():
             count = behind.get(name, tested_units)
-            found[name] = Estimate(values, kinds, step, fraction=name != "loss", units=count)
+            found[name] = Estimate(
+                values, kinds, step, fraction=name not in _NO_PROPORTIONS, units=count
+            )
     return found
 
 

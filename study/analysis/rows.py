@@ -58,6 +58,8 @@ class Row:
     """Each true label's shares by predicted label, weighted as the scope's score is."""
     errors: dict[Scope, np.ndarray] = field(default_factory=dict)
     """A line of wrong windows and a line of all windows, by recording."""
+    by_confidence: dict[Scope, np.ndarray] = field(default_factory=dict)
+    """Its answers counted by their calibrated confidence, if its finals have a calibration."""
     default: "Row | None" = None
     """The same row at its default configuration, once that has finals."""
     metric: str = ""

@@ -7,6 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from study.analysis.confidence import calibrations, pooled
 from study.analysis.intervals import ALPHA, Estimate, Score, mean_of
 from study.analysis.metrics import AUROC, BALANCED, decisions, measures
 from study.analysis.outcomes import (
@@ -23,6 +24,7 @@ from study.analysis.rows import CHANCE, Row, trained_rows
 from study.analysis.scopes import OVERALL, Scope, Scopes
 from study.analysis.tuning import prepared_groups
 from study.analysis.units import units_of
+from study.core.calibration import Calibration
 from study.core.split import Suite
 from study.store.folder import Study
 from study.store.predictions import Predictions
@@ -122,12 +124,24 @@ class ScoredTask:
         own = []
         adapted: dict[str, list[Outcome]] = defaultdict(list)
         versions = {} if row.reference else row.cells[0].adapted
+        calibrated = self._calibrations(row)
         for final, suite, seen in self._predictions(row.finals):
-            own.append(self._outcome(final, suite, seen, seen.probabilities))
+            calibration = calibrated.get((final.cell, final.split))
+            own.append(self._outcome(final, suite, seen, seen.probabilities, calibration))
             for name, version in versions.items():
                 if name in seen.adapted and final.adapted.get(name) == version:
-                    adapted[name].append(self._outcome(final, suite, seen, seen.adapted[name]))
+                    answer = seen.adapted[name]
+                    adapted[name].append(self._outcome(final, suite, seen, answer, calibration))
         return own, adapted
+
+    def _calibrations(self, row: Row) -> dict[tuple[str, str], Calibration | None]:
+        """By cell and split. A row's finals are scored alike, so they all have one or none has."""
+        found = {
+            (cell.key, split): calibration
+            for cell, trial in row.best
+            for split, calibration in calibrations(self.study, cell, trial).items()
+        }
+        return found if all(found.values()) else {}
 
     def _predictions(self, finals: Sequence[Final]) -> Iterator[tuple[Final, Suite, Predictions]]:
         for final in finals:
@@ -150,9 +164,15 @@ class ScoredTask:
         return outcomes
 
     def _outcome(
-        self, final: Final, suite: Suite, seen: Predictions, answer: np.ndarray
+        self,
+        final: Final,
+        suite: Suite,
+        seen: Predictions,
+        answer: np.ndarray,
+        calibration: Calibration | None = None,
     ) -> Outcome:
-        return outcome_of(final, self._folds[final.cell], suite, seen, answer, self._units)
+        fold = self._folds[final.cell]
+        return outcome_of(final, fold, suite, seen, answer, self._units, calibration)
 
     def _score_default(self, row: Row) -> None:
         if row.default is None:
@@ -203,6 +223,9 @@ class ScoredTask:
         shown = {scope: part for scope, part in covered.items() if scope.column}
         row.confusion_shares = {scope: confusion_shares([part]) for scope, part in shown.items()}
         row.confusion_shares[OVERALL] = confusion_shares(parts)
+        if outcomes[0].by_confidence is not None:
+            row.by_confidence = {scope: _by_confidence([part]) for scope, part in shown.items()}
+            row.by_confidence[OVERALL] = _by_confidence(parts)
         shown[OVERALL] = [outcome for part in parts for outcome in part]
         recordings = len(self.task.data.recordings)
         row.confusion = {s: np.sum([o.confusion for o in part], 0) for s, part in shown.items()}
@@ -215,6 +238,10 @@ def _means(parts: Sequence[dict[str, Estimate]]) -> dict[str, Estimate]:
     """Each metric's mean over the parts that have it."""
     metrics = dict.fromkeys(metric for part in parts for metric in part)
     return {m: mean_of([part[m] for part in parts if m in part]) for m in metrics}
+
+
+def _by_confidence(parts: Sequence[Sequence[Outcome]]) -> np.ndarray:
+    return pooled([[o.by_confidence for o in p if o.by_confidence is not None] for p in parts])
 
 
 def _against_chance(overall: Estimate, parts: list[list[Outcome]]) -> tuple[float, bool]:

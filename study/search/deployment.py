@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import fmean
 
 from study.core.split import Split
+from study.core.windows import Windows
 from study.search.cell import CellWork, Job
 from study.splitting.audit import spans_of
 from study.splitting.everything import all_allowed
@@ -42,44 +44,70 @@ class _Plan:
     chosen: list[Trial]
     """The complete trials that have its settings."""
 
+    @cached_property
+    def train(self) -> Windows:
+        return all_allowed([work.plan.fold for work in self.used], self.used[0].plan.settings)
+
+    @property
+    def is_a_final(self) -> bool:
+        """Whether the row's first final is this model already."""
+        return self.train is self.used[0].plan.fold.finals[0].train
+
+    @cached_property
+    def needs_no_final(self) -> bool:
+        """Whether the searches gave all that it needs, so that it can run beside the finals."""
+        work = self.used[0]
+        has_outputs = bool(work.plan.settings.finals and _held_out(work.study, self.chosen[0]))
+        return has_outputs and not self.is_a_final
+
 
 class Deployments:
-    """A row's job is ready once all its cells have finished, unless its result is stored."""
+    """Each row's job, from when it can start, unless its result is stored."""
 
     def __init__(self, cells: Sequence[CellWork], study: Study) -> None:
         self._study = study
         drop_torn_line(study.path / LOG)
         self._stored = read_deployments(study)
-        self._waiting: dict[RowKey, list[CellWork]] = defaultdict(list)
+        self._searching: dict[RowKey, list[CellWork]] = defaultdict(list)
         for work in cells:
-            self._waiting[row_key(work.cell)].append(work)
+            self._searching[row_key(work.cell)].append(work)
+        self._waiting: dict[RowKey, _Plan] = {}
         self.ready: list[_Plan] = []
-        for row in list(self._waiting.values()):
+        for row in list(self._searching.values()):
             self.review(row[0])
 
     def review(self, work: CellWork) -> None:
         """Call this whenever a job of the cell has ended."""
         key = row_key(work.cell)
-        if key not in self._waiting or not all(one.finished for one in self._waiting[key]):
+        has_ended = key in self._searching and not any(w.searching for w in self._searching[key])
+        if has_ended and (planned := self._planned(self._searching.pop(key))):
+            self._waiting[key] = planned
+        plan = self._waiting.get(key)
+        if plan is None:
             return
-        plan = self._planned(self._waiting.pop(key))
-        if plan and not self._is_done(plan, self._stored.get(key)):
+        if all(one.finished for one in plan.cells):
+            is_wanted = any(map(self._first_final, plan.cells))
+        elif plan.needs_no_final:
+            is_wanted = True
+        else:
+            return
+        del self._waiting[key]
+        if is_wanted and not self._is_done(plan, self._stored.get(key)):
             self.ready.append(plan)
             # The costliest is taken first, so that it does not end alone.
             self.ready.sort(key=lambda plan: plan.chosen[0].seconds)
 
     def _planned(self, cells: list[CellWork]) -> _Plan | None:
         study = self._study
-        trained = [work for work in cells if self._first_final(work)]
-        if not trained:
+        best = {work: trial for work in cells if (trial := study.best(work.cell))}
+        if not best:
             return None
-        used = cells
-        first = trained[0].plan
-        if first.settings.shots or first.method.target_data:
+        used, first = cells, next(iter(best))
+        if first.plan.settings.shots or first.plan.method.target_data:
             # Each fold has labelled windows or a target of its own, and a model may use only one.
-            used = trained[:1]
-        best = [trial for work in cells if (trial := study.best(work.cell))]
-        return _Plan(cells, used, best, chosen_trials([study.trials_of(w.cell) for w in used]))
+            used = [first]
+        chosen = chosen_trials([study.trials_of(work.cell) for work in used])
+        return _Plan(cells, used, list(best.values()), chosen)
 
     def _first_final(self, work: CellWork) -> Final | None:
         return next((f for f in self._study.finals_of(work.cell) if f.has_weights), None)
@@ -108,8 +136,7 @@ class Deployments:
         trial, study = plan.chosen[0], self._study
         work = by_key[trial.cell]
         settings, first = work.plan.settings, work.plan.fold.finals[0]
-        train = all_allowed([one.plan.fold for one in plan.used], settings)
-        final = self._first_final(work) if train is first.train else None
+        train, final = plan.train, self._first_final(work) if plan.is_a_final else None
         record = Deployment(
             cell=trial.cell,
             trial=trial.trial,
