@@ -35,13 +35,6 @@ def calibrations(study: Study, cell: Cell, trial: Trial) -> dict[str, Calibratio
     return found
 
 
-def confidence_of(probabilities: np.ndarray, has_flags: bool) -> np.ndarray:
-    """That of the answer, as `predict` gives it. With yes/no labels, the least certain one's."""
-    if has_flags:
-        return np.asarray(np.maximum(probabilities, 1 - probabilities).min(1))
-    return np.asarray(probabilities.max(1))
-
-
 def by_confidence(confidence: np.ndarray, right: np.ndarray) -> np.ndarray:
     """For each step: the share of the windows, of the right ones, and their summed confidence."""
     step = np.minimum((confidence * STEPS).astype(int), STEPS - 1)

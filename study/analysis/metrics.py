@@ -9,7 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from study.analysis.confidence import BINS, confidence_of
+from study.analysis.confidence import BINS
+from study.core.calibration import confidence_of
 from study.core.ranks import below
 
 Tally = dict[str, np.ndarray]
@@ -21,6 +22,11 @@ CALIBRATION_ERROR = "calibration_error"
 def recall_of(label: str) -> str:
     """The name of the metric."""
     return f"recall_{label}"
+
+
+def false_alarms_of(label: str) -> str:
+    """The name of the metric: the share of the windows without the label that are given it."""
+    return f"false_alarms_{label}"
 
 
 def auroc_of(label: str) -> str:
@@ -141,6 +147,9 @@ def measures(sums: Tally, labels: Sequence[str]) -> dict[str, np.ndarray]:
         areas = ratio(sums["ordered"], sums["pairs"])
         found[AUROC] = _macro(areas, sums["pairs"][0] > 0)
         found |= {auroc_of(label): areas[:, index] for index, label in enumerate(labels)}
+        negatives = sums["windows"][:, None] - sums["actual"]
+        alarms = ratio(np.maximum(sums["predicted"] - sums["hits"], 0), negatives)
+        found |= {false_alarms_of(label): alarms[:, index] for index, label in enumerate(labels)}
     else:
         found[BALANCED] = ratio(np.nansum(recall, 1), np.isfinite(recall).sum(1))
     return found | {recall_of(label): recall[:, index] for index, label in enumerate(labels)}

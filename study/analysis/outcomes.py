@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from study.analysis.confidence import by_confidence, confidence_of
+from study.analysis.confidence import by_confidence
 from study.analysis.intervals import Estimate
 from study.analysis.metrics import (
     AUROC,
@@ -21,13 +21,14 @@ from study.analysis.metrics import (
     added,
     auroc_of,
     decisions,
+    false_alarms_of,
     measures,
     ratio,
     recall_of,
     tally,
 )
 from study.analysis.units import Units
-from study.core.calibration import Calibration
+from study.core.calibration import Calibration, confidence_of
 from study.core.split import Suite
 from study.store.predictions import Predictions
 from study.store.records import Final
@@ -164,7 +165,9 @@ def _units_behind(
         positives = len(np.unique(unit[positive]))
         found[recall_of(label)] = positives
         if outcomes[0].has_flags:
-            found[auroc_of(label)] = min(positives, len(np.unique(unit[~positive])))
+            negatives = len(np.unique(unit[~positive]))
+            found[auroc_of(label)] = min(positives, negatives)
+            found[false_alarms_of(label)] = negatives
     return found
 
 

@@ -45,6 +45,13 @@ class Calibration(Record):
         }[self.unit]
 
 
+def confidence_of(probabilities: np.ndarray, has_flags: bool) -> np.ndarray:
+    """The probability that each row's answer is right. With yes/no labels, that all of them are."""
+    if has_flags:
+        return np.asarray(np.maximum(probabilities, 1 - probabilities).prod(1))
+    return np.asarray(probabilities.max(1))
+
+
 def log_odds(probabilities: np.ndarray) -> np.ndarray:
     return np.log(probabilities + FLOOR) - np.log(1 - probabilities + FLOOR)
 
