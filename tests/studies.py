@@ -8,6 +8,7 @@ import pandas as pd
 from study.pipeline import execute
 from study.plan.whole import make_plan
 from study.settings.files import resolve
+from study.store.records import Deployment
 from study.store.writer import open_for_writing
 from study.terminal.console import Terminal
 from study.training.trainer import Trainer
@@ -53,7 +54,7 @@ def train(plan, trainer=None):
         plan.store_in(study)
         study.fail_damaged_finals(plan.manifest.cells)
         schedule = drain(study, plan, trainer or Trainer(samples_of(plan)))
-    return study, schedule.results
+    return study, [run for run in schedule.results if not isinstance(run, Deployment)]
 
 
 def leaderboard(plan):

@@ -80,11 +80,8 @@ class Agenda:
     def update(self, work: CellWork) -> None:
         self.forecast.update(work)
         self._rounds.update(work)
-        urgency, trials, finals = (
-            _urgency(work),
-            self._rounds.startable(work),
-            work.startable_finals,
-        )
+        urgency = _urgency(work)
+        trials, finals = self._rounds.startable(work), work.startable_finals
         is_running, searching = bool(work.pending_trials), work.searching
         self._lone_trials.put(work, 0 if is_running else trials, urgency)
         self._further_trials.put(work, trials if is_running else 0, _need_of_more(work))
@@ -93,10 +90,12 @@ class Agenda:
         _include(self.unfinished, work, not work.finished)
         _include(self.held_back, work, work.open_trials > work.startable_trials)
 
-    def advance(self, workers: int) -> None:
-        """Under a time limit, open the next round of trials when it is due."""
-        for work in self._rounds.advance(self.forecast, workers):
+    def advance(self, workers: int) -> list[CellWork]:
+        """See `Rounds.advance`."""
+        changed = self._rounds.advance(self.forecast, workers)
+        for work in changed:
             self.update(work)
+        return changed
 
     def choose(self, trials: bool, finals: bool, workers: int) -> Choice | None:
         """What a free worker does next. The flags say which kinds of job it can run."""

@@ -20,7 +20,7 @@ from study.settings.sections import Settings
 from study.store.files import derive_seed
 from study.store.folder import Study
 from study.store.manifest import Cell
-from study.store.records import Epoch, Final, Trial, Value
+from study.store.records import Deployment, Epoch, Final, Trial, Value
 from study.training.spec import Spec
 
 WAVES = 5
@@ -75,6 +75,8 @@ class Job:
     @property
     def name(self) -> str:
         slot = self.work.cell.slot
+        if isinstance(self.record, Deployment):
+            return f"The deployed model of {slot}"
         if isinstance(self.record, Final):
             return f"Final {self.record.repeat + 1} of {slot}"
         return f"Trial {self.record.trial} of {slot}"
@@ -155,8 +157,14 @@ class CellWork:
 
     @property
     def finals_seconds(self) -> float:
-        """A cautious estimate for the finals that have not started."""
-        return self.unstarted_finals * self.costs.final_seconds
+        """A cautious estimate for the finals that have not started.
+
+        While the search lasts, it allows one more for the row's deployed model.
+        """
+        finals = self.unstarted_finals
+        if self.searching and self.cell.finals:
+            finals += 1
+        return finals * self.costs.final_seconds
 
     @property
     def seconds_left(self) -> float:

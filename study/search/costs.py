@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from study.settings.sections import Settings
-from study.store.records import Final, Trial
+from study.store.records import Deployment, Final, Trial
 
 
 class Costs:
@@ -26,7 +26,7 @@ class Costs:
 
     def add(self, run: Trial | Final) -> None:
         if isinstance(run, Final):
-            if run.status == "complete":
+            if run.status == "complete" and not isinstance(run, Deployment):
                 self.measured_final_seconds = max(self.measured_final_seconds or 0, run.seconds)
             return
         self._trials += 1

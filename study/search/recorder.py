@@ -5,12 +5,20 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
+from study.search.deployment import store_deployment
 from study.search.journal import Journal
-from study.store.records import Final, Trial
+from study.store.held_out import write_held_out
+from study.store.records import Deployment, Final, Trial
 from study.store.writer import Writer
 from study.training.spec import Progress
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+
+TRIALS_WITH_OUTPUTS = 50
+"""Of a cell's later trials, only one that takes the lead gets a file of its held-out outputs.
+
+Should the deployed model need those of another, its job works them out again.
+"""
 
 
 class Recorder:
@@ -25,8 +33,14 @@ class Recorder:
 
     def add(self, record: Trial | Final, progress: Progress) -> None:
         if isinstance(record, Trial):
+            if record.number < TRIALS_WITH_OUTPUTS or self._study.would_lead(record):
+                self._persist(lambda: write_held_out(self._study, record, progress.held_out))
             self._study.add_trial(record, later=True)
             self._journal.add(record)
+        elif isinstance(record, Deployment):
+            # Its line names trials, whose own lines must be there first.
+            self._flush()
+            self._persist(lambda: store_deployment(self._study, record, progress))
         else:
             predictions, weights = progress.predictions, progress.weights
             self._persist(lambda: self._study.add_final(record, predictions, weights, later=True))

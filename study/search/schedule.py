@@ -10,11 +10,12 @@ from itertools import count
 
 from study.search.agenda import Agenda, Choice
 from study.search.cell import CellPlan, CellWork, Job
+from study.search.deployment import Deployments
 from study.search.recorder import Recorder
 from study.search.resources import Devices, WorkerResources
 from study.search.timing import Patience, patience_for
 from study.settings.sections import Settings
-from study.store.records import Final, Trial
+from study.store.records import Deployment, Final, Trial
 from study.store.writer import Writer
 from study.training.spec import Progress, Spec
 
@@ -80,6 +81,7 @@ class Schedule:
         for work in self.cells:
             work.finals.review()
             self._agenda.update(work)
+        self._deployments = Deployments(self.cells, self.study)
 
     def note_capacity(self, workers: int) -> None:
         """Take note of how many trials the cluster could run at once."""
@@ -87,7 +89,7 @@ class Schedule:
 
     @property
     def finished(self) -> bool:
-        return not self.unfinished
+        return not (self.unfinished or self._deployments.ready)
 
     @property
     def seconds_left(self) -> float | None:
@@ -97,10 +99,10 @@ class Schedule:
 
     def demand(self) -> Counter[WorkerResources]:
         """How many jobs could start now, by the resources that they need."""
-        self._agenda.advance(self.workers)
+        self._advance()
         demand = Counter({resources: len(jobs) for resources, jobs in self._retries.items()})
         demand[self._devices.for_trial()] += self._agenda.trials
-        demand[self._devices.for_final()] += self._agenda.finals
+        demand[self._devices.for_final()] += self._agenda.finals + len(self._deployments.ready)
         if not demand.total():
             self._tell_of_idle_workers()
         return +demand  # The plus drops the counts of zero.
@@ -123,23 +125,30 @@ class Schedule:
             choice = _choice_of(retries[0]) if retries else self._choose(resources)
             if choice is None:
                 break
-            # A job that has cost a worker goes alone, so that it takes no other with it.
-            needs = math.inf if retries and retries[0].losses else _expected_seconds(choice)
             work = choice.work
+            needs = _expected_seconds(choice)
+            if retries and (retries[0].losses or isinstance(retries[0].record, Deployment)):
+                # It goes alone: it may cost another worker, or its time is not known.
+                needs = math.inf
             allowed = max(len(work.history) // FINISHED_PER_PACKED, 1)
             if pack and (needs > seconds or (choice.is_trial and trials[work] >= allowed)):
                 break
             if retries:
-                job = retries.popleft()
+                pack.append(retries.popleft())
+            elif choice.is_trial:
+                pack.append(work.next_trial(self._trial_ids))
             else:
-                job = work.next_trial(self._trial_ids) if choice.is_trial else work.next_final()
-                self._agenda.update(work)
+                pack.append(work.next_final())
+            self._agenda.update(work)
             if choice.is_trial:
                 trials[work] += 1
             seconds -= needs
+        if not pack and self._deployments.ready and resources == self._devices.for_final():
+            pack.append(self._deployments.next_job())
+            self._agenda.update(pack[0].work)
+        for job in pack:
             job.started = time.time()
-            self.running.add(job)
-            pack.append(job)
+        self.running.update(pack)
         return pack
 
     def spec_of(self, job: Job) -> Spec:
@@ -215,8 +224,14 @@ class Schedule:
             return self._devices.for_trial(job.doublings)
         return self._devices.for_final()
 
+    def _advance(self) -> None:
+        """Under a time limit, open the next round of trials when it is due, or end the search."""
+        for work in self._agenda.advance(self.workers):
+            if not work.searching:
+                self._deployments.review(work)
+
     def _choose(self, resources: WorkerResources) -> Choice | None:
-        self._agenda.advance(self.workers)
+        self._advance()
         trials = resources == self._devices.for_trial()
         finals = resources == self._devices.for_final()
         return self._agenda.choose(trials, finals, self.workers)
@@ -246,6 +261,8 @@ class Schedule:
         self.running.remove(job)
         job.work.close(job, record)
         self._agenda.update(job.work)
+        if not job.work.searching:
+            self._deployments.review(job.work)
 
     def _tell_of_idle_workers(self) -> None:
         """Nothing can start. Say so once if most workers are idle, unless the study is ending."""

@@ -117,9 +117,17 @@ class Study:
 
     def best(self, cell: Cell) -> Trial | None:
         """The complete trial with the highest validation objective; the earliest on a tie."""
-        if cell.key not in self._best:
-            self._best[cell.key] = _best_of(self.trials_of(cell))
-        return self._best[cell.key]
+        return self._best_in(cell.key)
+
+    def would_lead(self, trial: Trial) -> bool:
+        """Whether a trial that is not stored yet would be its cell's best."""
+        best = self._best_in(trial.cell)
+        return _best_of([trial] if best is None else [best, trial]) is trial
+
+    def _best_in(self, cell: str) -> Trial | None:
+        if cell not in self._best:
+            self._best[cell] = _best_of(self._trials_by_cell[cell].listed())
+        return self._best[cell]
 
     def default(self, cell: Cell) -> Trial | None:
         """The trial of the default configuration, if it is complete."""

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.live import Live
+from rich.segment import Segment, Segments
 from rich.table import Table
 
 from study.core import figures
-from study.store.records import Final, Trial
+from study.store.records import Deployment, Final, Trial
 
 if TYPE_CHECKING:
     from study.search.schedule import Schedule
@@ -110,7 +111,10 @@ class Terminal:
     def _tell_results(self, schedule: Schedule) -> None:
         if new := schedule.results[self._results_told :]:
             time_left = _time_left(schedule)
-            self.say("\n".join(_result_line(run) + time_left for run in new))
+            lines = [Segment(f"{_result_line(run)}{time_left}\n") for run in new]
+            # Rich takes longer to lay out a line of text than the schedule takes for a job.
+            with self._writing():
+                self._console.print(Segments(lines), crop=False)
         self._results_told = len(schedule.results)
 
     def _overview(self, schedule: Schedule) -> Table:
@@ -145,6 +149,8 @@ class Terminal:
 def _result_line(run: Trial | Final) -> str:
     status = "diverged" if run.diverged else run.status
     ending = f"of {run.cell.rpartition('@')[0]} {status} in {run.seconds:.1f} s"
+    if isinstance(run, Deployment):
+        return f"The deployed model {ending} (the settings of trial {run.trial})"
     if isinstance(run, Final):
         split = f" split {run.split}" if run.split else ""
         return f"Final {run.repeat + 1}{split} {ending} (the settings of trial {run.trial})"

@@ -99,7 +99,7 @@ def test_a_time_limit_leaves_equal_budgets_and_room_for_finals(tmp_path, monkeyp
     assert len(set(Counter(trial.cell for trial in study.trials).values())) == 1
     assert all(len(study.finals_of(cell)) == 2 for cell in study.manifest.cells)
     assert len(study.finals) > 4, "the default configuration is tested too"
-    assert 170 < clock[0] <= 200
+    assert 160 < clock[0] <= 200, "time is kept for deployed models, which this trainer lacks"
 
 
 class Lacking(FakeTrainer):
