@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from study.analysis.sharing import sharing_sentence
 from study.analysis.units import MOST_BLOCKS
 from study.core.split import NOISE
+from study.report import deployed
 from study.report.formatting import counted, in_sentence, listed, span
 from study.report.privacy import Anonymiser
 from study.report.reports import TaskReport
@@ -33,6 +34,7 @@ def methods(report: TaskReport) -> str:
         "Architectures were compared by paired two-sided t-tests on the same units, with Holm's "
         "correction over the leader's comparisons with each of the others.",
         *_own_families(report),
+        *deployed.for_methods(report),
         *_provenance(report),
         *dict.fromkeys([*task.notes, *report.caveats()]),
     ]

@@ -16,11 +16,12 @@ from study.analysis.scoring import ScoredTask
 from study.analysis.standings import Standings
 from study.analysis.trials import slot_of
 from study.core.errors import UserError, suggestion
+from study.store.deployments import Candidate, answering, candidates, read_deployments
 from study.store.files import digest
 from study.store.folder import Study
 from study.store.identity import task_identity
-from study.store.manifest import PublishedFigure
-from study.store.records import Run
+from study.store.manifest import Cell, PublishedFigure
+from study.store.records import Deployment, Run
 from study.store.tasks import StoredTask
 
 
@@ -104,6 +105,20 @@ class TaskReport(ScoredTask):
     def finals(self) -> list[Run]:
         slots = {cell.slot for cell in self.cells}
         return [final for final in self.study.finals if slot_of(final) in slots]
+
+    @cached_property
+    def deployed(self) -> Candidate | None:
+        """The model that `predict` uses for this task, unless the user names another."""
+        return answering(candidates(self.study, self.cells))
+
+    @cached_property
+    def failed_deployments(self) -> list[tuple[Cell, Deployment]]:
+        latest = {one.cell: one for one in read_deployments(self.study).values()}
+        return [
+            (cell, latest[cell.key])
+            for cell in self.cells
+            if cell.key in latest and not latest[cell.key].has_weights
+        ]
 
     def part_title(self, part: str) -> str:
         """A part of a split in words. The suite of a condition goes by the data's own word."""

@@ -1,17 +1,21 @@
 """What is said of a deployed model, alike in `predict`, the terminal and the report."""
 
-from study.store.manifest import Manifest
+from study.store.manifest import Cell, Manifest
 from study.store.records import Deployment, Final
 from study.store.tasks import StoredTask
 
 
-def trained_on(record: Final) -> str:
+def trained_on(manifest: Manifest, cell: Cell, record: Final) -> str:
     if not isinstance(record, Deployment):
         return (
-            "It is one of the study's finals, and its confidence is not calibrated. Run the "
-            "study's command again to add a model for deployment."
+            "It is one of the study's finals, and its confidence is not calibrated. Running the "
+            "study's command to its end replaces it."
         )
-    sentence = "It was trained on all the data that is not kept for tests"
+    sentence = "It was trained on all the data that is not reserved for testing"
+    if manifest.task(cell.task).settings.get("shots"):
+        sentence = "It was trained on one draw of the labelled windows"
+    elif manifest.method(cell.method).target_data:
+        sentence = "It was trained for one target, whose unlabelled signal it has seen"
     if record.calibration is None:
         return f"{sentence}, and its confidence is not calibrated."
     fitted = "confidence and thresholds were" if record.calibration.thresholds else "confidence was"

@@ -20,7 +20,7 @@ from study.store.files import (
 from study.store.folder import Study
 from study.store.manifest import Cell
 from study.store.records import Deployment, Final
-from study.store.tasks import FINAL_TRAIN, TRAIN, StoredTask
+from study.store.tasks import FINAL_TRAIN, TRAIN
 
 LOG = "deployed.jsonl"
 
@@ -88,10 +88,12 @@ class Candidate:
     target_data: bool
 
 
-def candidates(study: Study, deployed: bool = True) -> list[Candidate]:
-    """One for each row that has a trained model, references included."""
+def candidates(
+    study: Study, among: Sequence[Cell] | None = None, deployed: bool = True
+) -> list[Candidate]:
+    """One for each row that has a trained model, references included. By default, of all cells."""
     rows: dict[RowKey, list[Cell]] = defaultdict(list)
-    for cell in study.manifest.cells:
+    for cell in study.manifest.cells if among is None else among:
         rows[row_key(cell)].append(cell)
     deployments = read_deployments(study) if deployed else {}
     found = []
@@ -128,7 +130,7 @@ def best_of(among: Sequence[Candidate]) -> Candidate:
     return among[int(np.argmax(scores))]
 
 
-def answering(among: Sequence[Candidate], task: StoredTask) -> Candidate | None:
-    """The model that answers for a task when the user names none."""
-    own = [one for one in among if one.cell.task == task.name and not one.cell.reference]
+def answering(among: Sequence[Candidate]) -> Candidate | None:
+    """Of one task's models, the one that answers when the user names none."""
+    own = [one for one in among if not one.cell.reference]
     return best_of(without_target_data(own)) if own else None

@@ -5,7 +5,7 @@ from study.analysis.scopes import OVERALL, Scope
 from study.analysis.standings import League
 from study.analysis.tuning import gain, tested_default
 from study.core.figures import percent
-from study.report import gains, standings_words
+from study.report import deployed, gains, standings_words
 from study.report.board import AT_CHANCE, summaries
 from study.report.contrasts import contrasts, few_shot
 from study.report.formatting import capitalised
@@ -14,6 +14,7 @@ from study.report.reports import StudyReport, TaskReport
 from study.report.standings import MEASURES, StandingsReport, marks, measures, rank_text
 from study.report.verdict import verdict
 from study.report.warnings import warnings
+from study.store.deployed_words import stricter_task
 from study.terminal.console import Terminal, figure, plain_table
 
 _TO_ASCII = str.maketrans(
@@ -50,6 +51,24 @@ def show_ranking(terminal: Terminal, study: StudyReport) -> None:
         # The warnings stand above, under each task.
         for note in standings_words.limits(standings):
             terminal.say(note)
+    _show_deployed(terminal, study)
+
+
+def _show_deployed(terminal: Terminal, study: StudyReport) -> None:
+    """What answers by default, and beside it the model that was validated on unseen bearings."""
+    for report in study.tasks:
+        for cell, record in report.failed_deployments:
+            cause = record.error.strip().splitlines()[-1] if record.error else "It diverged."
+            terminal.say(f"The deployed model of {cell.slot} failed. {cause}")
+    first = next((report for report in study.tasks if report.deployed), None)
+    if first is None:
+        return
+    terminal.say(f"\n{' '.join(deployed.sentences(first))}")
+    stricter = stricter_task(first.manifest, first.task)
+    if stricter and (sentences := deployed.sentences(study.task(stricter.name))):
+        terminal.say(f"With --task {stricter.name}: {' '.join(sentences)}")
+    elif len(study.tasks) > 1:
+        terminal.say(f"That is the model of task {first.task.name}. --task chooses another's.")
 
 
 def _show_contrast(terminal: Terminal, table: Table, sensor: str) -> None:

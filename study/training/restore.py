@@ -113,7 +113,7 @@ def deployed_model(
     cell, record, stored = best.cell, best.record, study.manifest.task(best.cell.task)
     model = _loaded(study, cell, record, architecture_of(cell, code))
     calibration = record.calibration if isinstance(record, Deployment) else None
-    validated = validated_for(stored)
+    training, validated = trained_on(study.manifest, cell, record), validated_for(stored)
     if stricter := stricter_task(study.manifest, stored):
         validated += f" The model of --task {stricter.name} was validated on unseen bearings."
     name = "/".join(filter(None, (stored.prefix, best.name, cell.sensor)))
@@ -124,7 +124,7 @@ def deployed_model(
         calibration=calibration,
         unit=calibration.unit if calibration else _unit_of(stored.protocol),
         study=study,
-        description=f"Model: {name}, trained on {stored.data.source} data. {trained_on(record)}",
+        description=f"Model: {name}, trained on {stored.data.source} data. {training}",
         validated_for=validated,
     )
 

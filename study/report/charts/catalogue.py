@@ -7,7 +7,7 @@ from itertools import product
 
 from study.analysis.scopes import OVERALL, Scope
 from study.report.board import remarks_on
-from study.report.charts import confusion, scores, search, shots, signals, timeline
+from study.report.charts import confidence, confusion, scores, search, shots, signals, timeline
 from study.report.charts.spec import Drawn, Spec, Styles
 from study.report.reports import TaskReport
 
@@ -126,6 +126,21 @@ CHARTS = {
         "separated, which does not make them equal.",
         tested=True,
     ),
+    "reliability": Chart(
+        confidence.reliability,
+        "Reliability",
+        "Test windows by their confidence, which each fold calibrated on its own validation data. "
+        "Below the dashed line a model is too sure. Larger markers hold more windows. In brackets "
+        "is the calibration error: the mean distance from the line, in points.",
+        tested=True,
+    ),
+    "coverage": Chart(
+        confidence.coverage,
+        "Error against coverage",
+        "The error that is left if only the most confident test windows are answered. A curve "
+        "that falls to the left belongs to a model that knows when it may be wrong.",
+        tested=True,
+    ),
     "by_trials": Chart(
         search.by_trials,
         "Best so far, by trials",
@@ -157,7 +172,8 @@ CHARTS = {
         "Confusion matrix",
         "The share of each true label, weighted as the score is, and under it the number of "
         "windows over all finals. The diagonal is the recall. "
-        "A yes/no label counts as yes above 0.5, and a window with several counts under each.",
+        "A yes/no label counts as yes above its threshold, and a window with several counts under "
+        "each.",
         tested=True,
     ),
     "recordings": Chart(
