@@ -18,6 +18,7 @@ from study.store.deployments import (
     add_deployment,
     path_of,
     read_deployments,
+    read_statistics,
     row_key,
     trained_spans,
     write_spans,
@@ -26,6 +27,7 @@ from study.store.files import DamagedFile, check_tensors, derive_seed, drop_torn
 from study.store.folder import Study
 from study.store.held_out import HeldOut, read_held_out, write_held_out
 from study.store.records import Deployment, Final, Trial
+from study.training.guard.grouping import grouping_of
 from study.training.scores import scores
 from study.training.spec import Deploying, Progress, Spec
 
@@ -121,6 +123,7 @@ class Deployments:
         try:
             if stored.has_weights:
                 check_tensors(path_of(self._study, stored, ".safetensors"))
+                read_statistics(self._study, stored)
                 trained_spans(self._study, plan.cells[0].cell, stored)
         except DamagedFile:
             return False
@@ -152,6 +155,7 @@ class Deployments:
         )
         write_spans(study, record, spans_of(train, settings.window))
         deploying = Deploying(
+            grouping=grouping_of(study.manifest.task(work.cell.task), work.cell.sensor),
             weights=study.weights(final) if final else None,
             trials={one.trial: _spec(by_key[one.cell], one) for one in self._without_outputs(plan)},
         )
@@ -202,7 +206,7 @@ def store_deployment(study: Study, record: Deployment, progress: Progress) -> No
             "validation": _validation([outputs[number] for number in record.best_trials]),
         }
         record = record.model_copy(update=found)
-    add_deployment(study, record, progress.weights)
+    add_deployment(study, record, progress.weights, progress.statistics)
 
 
 def _validation(folds: Sequence[Sequence[HeldOut]]) -> float | None:

@@ -1,7 +1,7 @@
 """The deployed models of a study: their log, their files, and which of them answers."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -39,19 +39,29 @@ def path_of(study: Study, record: Final, suffix: str) -> Path:
 
 
 def write_spans(study: Study, record: Deployment, spans: np.ndarray) -> None:
-    write_arrays(path_of(study, record, ".npz"), {TRAIN: spans})
+    write_arrays(path_of(study, record, ".spans.npz"), {TRAIN: spans})
 
 
 def trained_spans(study: Study, cell: Cell, record: Final) -> np.ndarray:
     """Rows of (recording, first sample, end) that a deployed model or a final was trained on."""
     if isinstance(record, Deployment):
-        return read_arrays(path_of(study, record, ".npz"))[TRAIN]
+        return read_arrays(path_of(study, record, ".spans.npz"))[TRAIN]
     parts = study.spans(study.manifest.task(cell.task), cell.sensor, cell.fold, record.split)
     return parts.get(FINAL_TRAIN, parts[TRAIN])
 
 
-def add_deployment(study: Study, record: Deployment, weights: bytes | None) -> None:
+def read_statistics(study: Study, record: Final) -> dict[str, np.ndarray]:
+    """What a deployed model's training windows are like. A final has none."""
+    if isinstance(record, Deployment):
+        return read_arrays(path_of(study, record, ".npz"))
+    return {}
+
+
+def add_deployment(
+    study: Study, record: Deployment, weights: bytes | None, statistics: Mapping[str, np.ndarray]
+) -> None:
     if weights is not None:
+        write_arrays(path_of(study, record, ".npz"), statistics)
         write_atomically(path_of(study, record, ".safetensors"), weights)
     append_line(study.path / LOG, record.model_dump_json(exclude_none=True))
     study.final_path(record, ".checkpoint").unlink(missing_ok=True)

@@ -20,6 +20,7 @@ from study.store.deployments import (
     best_of,
     candidates,
     path_of,
+    read_statistics,
     trained_spans,
     without_target_data,
 )
@@ -88,6 +89,11 @@ class Deployed:
     def spans(self) -> np.ndarray:
         """Rows of (recording, first sample, end) that it was trained on."""
         return trained_spans(self.study, self.cell, self.record)
+
+    @cached_property
+    def statistics(self) -> dict[str, np.ndarray]:
+        """What its training windows are like. Empty for a final."""
+        return read_statistics(self.study, self.record)
 
     @property
     def thresholds(self) -> tuple[float, ...]:

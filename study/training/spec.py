@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+
 from study.core.method import PLAIN, Method
 from study.core.split import Split
 from study.core.task import Task
@@ -11,6 +13,7 @@ from study.settings.sections import Settings
 from study.store.held_out import HeldOut
 from study.store.predictions import Predictions
 from study.store.records import Value
+from study.training.guard.grouping import Grouping
 from study.training.recipe import TrialRecipe, recipe_of
 
 
@@ -18,6 +21,7 @@ from study.training.recipe import TrialRecipe, recipe_of
 class Deploying:
     """What the job of a deployed model is given besides what a final is."""
 
+    grouping: Grouping
     weights: bytes | None
     """Those of a final that is this model already. Nothing is then trained."""
     trials: dict[int, "Spec"]
@@ -74,3 +78,5 @@ class Progress:
     """A complete trial's outputs on its validation suites."""
     held_out_by_trial: dict[int, tuple[HeldOut, ...]] = field(default_factory=dict)
     """Those of the trials that the job of a deployed model was given."""
+    statistics: dict[str, np.ndarray] = field(default_factory=dict)
+    """What a deployed model's training windows are like, to tell unfamiliar inputs by."""

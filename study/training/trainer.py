@@ -18,6 +18,7 @@ from study.store.records import Epoch
 from study.training import check_values
 from study.training.fit import Diverged, Fit
 from study.training.flops import count_flops
+from study.training.guard.fitting import statistics
 from study.training.hardware import prepare
 from study.training.models import to_bytes
 from study.training.scores import Scores, scores
@@ -108,7 +109,10 @@ class Trainer:
             weights, fields["train_seconds"] = _weights(fit.model), fit.seconds
         held_out = {n: next(self._trial(trial, {})).held_out for n, trial in job.trials.items()}
         fields["has_weights"] = True
-        yield Progress("complete", fields, weights=weights, held_out_by_trial=held_out)
+        familiar = statistics(self._signals, spec.splits[0].train, spec.task, job.grouping)
+        yield Progress(
+            "complete", fields, weights=weights, held_out_by_trial=held_out, statistics=familiar
+        )
 
     def _final(self, spec: Spec, fields: dict[str, Any]) -> Iterator[Progress]:
         warm_up_seconds = self._warm_up(spec)
