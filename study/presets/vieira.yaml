@@ -1,6 +1,6 @@
 extends: unseen-bearing
 description: The 100 splits by bearing of Vieira et al., with one search for all (not nested)
-architectures: [wdcnn, envelope-rf, ordernet]
+architectures: [wdcnn, envelope-rf, ordernet, combnet]
 protocol: vieira
 window: 1s
 published:
