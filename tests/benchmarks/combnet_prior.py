@@ -22,6 +22,8 @@ CUES = {
     "cage": ("cage", "ball", "clear race", "unexplained bursts"),
 }
 """The cues that have a physical bearing on each fault. The others keep a weight of 0."""
+RIVAL = -2.0
+"""Set by hand: a far clearer rhythm explains the impulses and ringing, and cancels them."""
 TRIED = 200
 CASES = {
     "As drawn": {},
@@ -52,6 +54,7 @@ def fit():
         weights = [*model.coef_[0], *model.intercept_]
         for name, weight in zip((*used, "constant"), weights, strict=True):
             prior[name][column] = round(float(weight), 1)
+    prior["rival of inner"][0] = prior["rival of outer"][1] = RIVAL
     for name, weights in prior.items():
         print(f'    "{name}": {tuple(weights)},')
 

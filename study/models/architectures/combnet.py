@@ -21,6 +21,8 @@ PRIOR = {
     "cage": (0.0, 0.0, -2.5, 7.6),
     "clear race": (0.0, 0.0, -2.0, -2.3),
     "foreign": (0.0, 0.0, -0.6, 0.0),
+    "rival of inner": (-2.0, 0.0, 0.0, 0.0),
+    "rival of outer": (0.0, -2.0, 0.0, 0.0),
     "impulses": (0.9, 1.6, 0.0, 0.0),
     "ringing": (0.3, 0.6, 0.0, 0.0),
     "unexplained bursts": (0.0, 0.0, 2.3, 3.1),
@@ -48,6 +50,8 @@ def cues_of(evidence: Evidence) -> dict[str, Tensor]:
     return dict(zip(FAULTS, above_noise, strict=True)) | {
         "clear race": (torch.maximum(evidence.inner, evidence.outer) - CLEAR).relu().tanh(),
         "foreign": (evidence.rhythm - best_own).relu().tanh(),
+        "rival of inner": (evidence.rhythm - evidence.inner - CLEAR).relu().tanh(),
+        "rival of outer": (evidence.rhythm - evidence.outer - CLEAR).relu().tanh(),
         "impulses": evidence.impulses.tanh(),
         "ringing": ringing,
         "unexplained bursts": unexplained * evidence.bursts.tanh(),
