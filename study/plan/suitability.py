@@ -25,6 +25,7 @@ def usable_contestants(
     """
     usable: list[Contestant] = []
     notes = []
+    sources = dict.fromkeys([info.source, *(r.source for r in info.recordings if r.source)])
     for contestant in listed:
         if contestant.variant_of not in (None, *(one.name for one in usable)):
             continue
@@ -40,7 +41,8 @@ def usable_contestants(
             if not skip:
                 raise UserError(f"{problem}. Use a longer window, or narrow its space in `spaces`.")
             notes.append(f"{problem}, so that is not searched.")
-        usable.append(replace(contestant, caveat=contestant.designed_on.get(info.source)))
+        caveats = dict.fromkeys(filter(None, map(contestant.designed_on.get, sources)))
+        usable.append(replace(contestant, caveat=" ".join(caveats) or None))
     if notes and all(contestant.reference for contestant in usable):
         raise UserError(f"No architecture is left to train. {' '.join(notes)}")
     notes += dict.fromkeys(contestant.caveat for contestant in usable if contestant.caveat)

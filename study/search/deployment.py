@@ -195,11 +195,12 @@ def store_deployment(study: Study, record: Deployment, progress: Progress) -> No
     """Fit what needs held-out outputs, and store the model with it."""
     if record.status == "complete":
         wanted = {*record.best_trials, *record.chosen_trials}
-        trials = {trial.trial: trial for trial in study.trials if trial.trial in wanted}
+        cell = next(cell for cell in study.manifest.cells if cell.key == record.cell)
+        row = (one for one in study.manifest.cells if row_key(one) == row_key(cell))
+        trials = {t.trial: t for one in row for t in study.trials_of(one) if t.trial in wanted}
         for number, parts in progress.held_out_by_trial.items():
             write_held_out(study, trials[number], parts)
         outputs = {number: _held_out(study, trial) for number, trial in trials.items()}
-        cell = next(cell for cell in study.manifest.cells if cell.key == record.cell)
         chosen = [part for number in record.chosen_trials for part in outputs[number]]
         found = {
             "calibration": fitted(chosen, study.manifest.task(cell.task).data.recordings),
