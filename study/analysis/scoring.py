@@ -1,7 +1,7 @@
 """From the stored predictions of one task's finals to its scored and ranked rows."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import NormalDist
 
@@ -101,7 +101,7 @@ class ScoredTask:
         """Each trained row, the rows that adapt it, and chance once for each sensor."""
         with_chance = {row.sensor for row in trained if row.name == CHANCE}
         for row in trained:
-            own, adapted = self._outcomes(row)
+            own, adapted = self._outcomes(row, self._calibrations(row))
             for name, outcomes in adapted.items():
                 if len(outcomes) == len(own):
                     card = self.study.manifest.method(name)
@@ -119,12 +119,13 @@ class ScoredTask:
                 first_seed = row.seeds[min(row.seeds)]
                 yield Row(CHANCE, row.sensor, reference=True), self._constant_answers(first_seed)
 
-    def _outcomes(self, row: Row) -> tuple[list[Outcome], dict[str, list[Outcome]]]:
+    def _outcomes(
+        self, row: Row, calibrated: Mapping[tuple[str, str], Calibration | None]
+    ) -> tuple[list[Outcome], dict[str, list[Outcome]]]:
         """Those of the trained models, and by method those of the adapted ones."""
         own = []
         adapted: dict[str, list[Outcome]] = defaultdict(list)
         versions = {} if row.reference else row.cells[0].adapted
-        calibrated = self._calibrations(row)
         for final, suite, seen in self._predictions(row.finals):
             calibration = calibrated.get((final.cell, final.split))
             own.append(self._outcome(final, suite, seen, seen.probabilities, calibration))
@@ -181,7 +182,8 @@ class ScoredTask:
             row.default = row
             return
         row.default.metric = self.metric
-        self._score(row.default, self._outcomes(row.default)[0])
+        # Only its ranking metric is shown, which no calibration changes.
+        self._score(row.default, self._outcomes(row.default, {})[0])
 
     def _by_scope(self, outcomes: Sequence[Outcome]) -> dict[Scope, list[Outcome]]:
         """The outcomes of each scope that every seed has."""

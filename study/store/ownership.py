@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from study.core.errors import UserError
+from study.store.deployments import LOG
 from study.store.folder import EXCERPTS, JOURNAL, MANIFEST, SPLITS
 
 REPORT_FILES = (
@@ -60,7 +61,8 @@ def check_study_folder(folder: Path) -> None:
     foreign = _foreign(folder, REPORT_FILES)
     if not (folder / MANIFEST).exists():
         # A study writes its manifest first, so without one these cannot be a study's.
-        foreign += [name for name in (SPLITS, EXCERPTS, JOURNAL) if os.path.lexists(folder / name)]
+        names = SPLITS, EXCERPTS, JOURNAL, LOG
+        foreign += [name for name in names if os.path.lexists(folder / name)]
     _refuse(folder, foreign)
 
 
