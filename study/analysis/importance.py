@@ -1,5 +1,6 @@
 """Which settings explain how a search's trials fared."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,9 @@ from study.store.records import Trial
 FEWEST_FOR_IMPORTANCE = 8
 SHUFFLES = 399
 FOLDS = 3
+REPEATS = 4
+MOST_TRIALS = 2000
+"""Of a longer search, an even spread of at most this many is read."""
 
 
 def enough_for_importance(trials: Sequence[Trial]) -> bool:
@@ -27,6 +31,7 @@ def importance(trials: Sequence[Trial]) -> dict[str, float]:
     if not enough_for_importance(trials):
         return {}
     trials = _judged(trials)
+    trials = trials[:: math.ceil(len(trials) / MOST_TRIALS)]
     settings = pd.DataFrame([trial.settings for trial in trials])
     settings = settings.loc[:, settings.nunique(dropna=False) > 1]
     if settings.empty or len({trial.score for trial in trials}) < 2:
@@ -87,22 +92,28 @@ def _beats_chance(settings: pd.DataFrame, ranks: np.ndarray) -> bool:
 def _forest_shares(settings: pd.DataFrame, ranks: np.ndarray) -> np.ndarray:
     """A random forest's permutation importance, on trials that it was not fitted to."""
     from sklearn.ensemble import RandomForestRegressor
-    from sklearn.inspection import permutation_importance
     from sklearn.model_selection import KFold
 
     features = np.column_stack([_codes(values) for _, values in settings.items()])
     forest = RandomForestRegressor(10, min_samples_leaf=1 + len(ranks) // 50, random_state=0)
+    rng = np.random.default_rng(0)
     added_errors = []
     for fitted, tested in KFold(FOLDS, shuffle=True, random_state=0).split(features):
         forest.fit(features[fitted], ranks[fitted])
-        found = permutation_importance(
-            forest,
-            features[tested],
-            ranks[tested],
-            scoring="neg_mean_squared_error",
-            n_repeats=2,
-            random_state=0,
-        )
-        added_errors.append(found.importances_mean)
+        # One call predicts them all. scikit-learn's `permutation_importance` makes a call for each
+        # shuffle, which takes minutes for a study of hundreds of cells.
+        copies = _shuffled_copies(features[tested], rng)
+        predicted = forest.predict(copies.reshape(-1, features.shape[1])).reshape(copies.shape[:-1])
+        errors = ((predicted - ranks[tested]) ** 2).mean((1, 2))
+        added_errors.append(errors[:-1] - errors[-1])
     # Shuffling a setting adds twice the variance that it explains to the squared error.
     return np.asarray(np.clip(np.mean(added_errors, 0) / (2 * ranks.var()), 0, 1))
+
+
+def _shuffled_copies(features: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """(settings + 1, repeats, trials, settings): each setting shuffled in turn, and then none."""
+    settings = features.shape[1]
+    copies = np.tile(features, (settings + 1, REPEATS, 1, 1))
+    for setting in range(settings):
+        copies[setting, :, :, setting] = rng.permuted(copies[setting, :, :, setting], axis=1)
+    return copies

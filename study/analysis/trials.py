@@ -63,25 +63,36 @@ def trials_table(study: Study) -> pd.DataFrame:
     manifest = study.manifest
     cells = {cell.slot: cell for cell in manifest.cells}
     best = {trial.trial for cell in manifest.cells if (trial := study.best(cell))}
-    rows = []
-    for trial in sorted(study.trials, key=lambda trial: trial.trial):
+    trials = sorted(study.trials, key=lambda trial: trial.trial)
+    one_of_each = {trial.cell: trial for trial in trials}
+    places = {}
+    for key, trial in one_of_each.items():
         cell = cells.get(slot_of(trial))
-        row = {name: getattr(trial, name, None) for name in _COLUMNS}
-        row |= _place(manifest, trial, cell)
-        row["best"] = trial.trial in best
-        row["superseded"] = cell is None or cell.key != trial.cell
-        row["error"] = cause(trial) if trial.status == "failed" else None
-        for name, value in trial.settings.items():
-            row[f"setting_{name}" if name in _COLUMNS else name] = value
-        rows.append(row)
-    columns = list(dict.fromkeys([*_COLUMNS, *(name for row in rows for name in row)]))
-    table = pd.DataFrame(rows, columns=columns)
-    # A column of whole numbers with gaps would otherwise be written as 3.0, 4.0.
-    for column in table.select_dtypes(float):
-        types = {type(row[column]) for row in rows if row.get(column) is not None}
-        if types == {int}:
-            table[column] = table[column].astype("Int64")
-    return table
+        superseded = cell is None or cell.key != key
+        places[key] = _place(manifest, trial, cell) | {"superseded": superseded}
+    # The table is built a column at a time: a dictionary for each row takes far more memory.
+    columns = {}
+    for name in _COLUMNS:
+        if name == "best":
+            values: list[Any] = [trial.trial in best for trial in trials]
+        elif name == "error":
+            values = [cause(trial) if trial.status == "failed" else None for trial in trials]
+        elif name in Trial.model_fields:
+            values = [getattr(trial, name) for trial in trials]
+        else:
+            values = [places[trial.cell].get(name) for trial in trials]
+        columns[name] = _column(values)
+    for name in dict.fromkeys(name for trial in trials for name in trial.settings):
+        heading = f"setting_{name}" if name in _COLUMNS else name
+        columns[heading] = _column([trial.settings.get(name) for trial in trials])
+    return pd.DataFrame(columns, copy=False)
+
+
+def _column(values: list[Any]) -> pd.Series:
+    """A column of whole numbers with gaps would otherwise be written as 3.0, 4.0."""
+    if set(map(type, values)) == {int, type(None)}:
+        return pd.Series(values, dtype="Int64")
+    return pd.Series(values)
 
 
 def best_so_far(trials: Sequence[Trial]) -> list[tuple[int, float, float]]:

@@ -31,12 +31,13 @@ from study.report.charts.catalogue import CHARTS, Chart
 from study.report.charts.scores import COSTS
 from study.report.charts.spec import Styles, axis, figure, row_styles
 from study.report.charts.standings import critical_difference
-from study.report.page_runs import row_data, run_section
+from study.report.page_runs import row_data, run_section, share_shown
 from study.report.privacy import on_all_text, without_paths
 from study.report.reports import TaskReport
 from study.report.spaces import setting_lines
 from study.report.spread import spread_table
 from study.report.verdict import verdict
+from study.store.folder import Study
 
 ASSETS = Path(__file__).with_name("assets")
 REPLAY = "python -m study.replay ."
@@ -54,6 +55,8 @@ def page(
     styles = row_styles(reports)
     standings = standings_table.StandingsReport(reports)
     diagrams = (critical_difference(league, styles) for league in standings.leagues)
+    share = share_shown(reports)
+    times = {study: _times(study) for study in {report.study for report in reports}}
     data = {
         "diagrams": [spec for spec in diagrams if spec and standings.are_shown],
         "built": time.time(),
@@ -61,7 +64,10 @@ def page(
         "architectures": [{"name": name, "colour": styles[name].colour} for name in names],
         "follows": {name: chart.follows for name, chart in CHARTS.items()},
         "layout": figure([], axis(), axis())["layout"],
-        "studies": [_task_data(report, styles, quick, signals) for report in reports],
+        "studies": [
+            _task_data(report, styles, quick, signals, share) | times[report.study]
+            for report in reports
+        ],
         "csv": page_table.download(reports, leaderboard),
     }
     data_text = json.dumps(on_all_text(data, without_paths), separators=(",", ":"), allow_nan=False)
@@ -124,7 +130,16 @@ def _withholds_signals(report: TaskReport, asked_for: bool) -> bool:
     return report.task.data.private and not (asked_for or report.manifest.show_signals)
 
 
-def _task_data(report: TaskReport, styles: Styles, quick: bool, signals: bool) -> dict[str, Any]:
+def _times(study: Study) -> dict[str, Any]:
+    return {
+        "lastResult": progress.last_result(study),
+        "longestSilence": progress.longest_silence(study),
+    }
+
+
+def _task_data(
+    report: TaskReport, styles: Styles, quick: bool, signals: bool, share: float
+) -> dict[str, Any]:
     figures: dict[str, list[dict[str, Any]]] = {}
     for name, chart in CHARTS.items():
         if chart.shows_signal and _withholds_signals(report, signals):
@@ -137,14 +152,12 @@ def _task_data(report: TaskReport, styles: Styles, quick: bool, signals: bool) -
     return {
         "title": report.title,
         "state": report.manifest.state,
-        "lastResult": progress.last_result(report.study),
-        "longestSilence": progress.longest_silence(report.study),
         "sensors": report.sensors,
         "scores": [(column, scope.title) for column, scope in report.columns.items()],
         "metric": report.metric_name,
         "tags": warnings.tags(report),
         "figures": figures,
-        "rows": [row_data(row) for row in report.rows if not row.reference],
+        "rows": [row_data(row, share) for row in report.rows if not row.reference],
     }
 
 

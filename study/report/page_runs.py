@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,12 @@ from study.store.files import digest
 from study.store.records import Run, Trial
 
 CURVE_POINTS = 25
+MOST_TRIALS = 10_000
+"""A page of more trials has about this many, so that it stays quick to open and small to send."""
+
+FEWEST_TRIALS = 20
+"""A row is never cut to fewer."""
+
 MOST_CHARACTERS = 4000
 """How much of the end of a traceback or a log is shown."""
 
@@ -77,18 +84,41 @@ def _failures(report: TaskReport, anonymiser: Anonymiser) -> list[Failure]:
     ]
 
 
-def row_data(row: Row) -> dict[str, Any]:
-    """A row with its trials, for the page's scripts. An adapted row has none of its own."""
+def share_shown(reports: Sequence[TaskReport]) -> float:
+    """The share of each row's trials that the page has."""
+    rows = (row for report in reports for row in report.rows)
+    total = sum(len(row.trials) for row in rows if not (row.reference or row.adapted_from))
+    return min(MOST_TRIALS / max(total, 1), 1)
+
+
+def _shown(row: Row, share: float) -> list[Trial]:
+    """Half are the best trials, with each fold's best and default. The rest are an even spread."""
+    room = max(math.ceil(share * len(row.trials)), FEWEST_TRIALS)
+    if len(row.trials) <= room:
+        return row.trials
+    ranked = sorted(row.trials, key=lambda t: (t.status != "complete", -(t.objective or 0)))
+    kept = {trial.trial for trial in ranked[: room // 2]}
+    kept |= {trial.trial for _, trial in row.best}
+    kept |= {trial.trial for trial in row.trials if trial.number == 0}
+    others = [trial for trial in ranked if trial.trial not in kept]
+    places = min(max(room - len(kept), 0), len(others))
+    kept |= {others[index * len(others) // places].trial for index in range(places)}
+    return [trial for trial in row.trials if trial.trial in kept]
+
+
+def row_data(row: Row, share: float = 1) -> dict[str, Any]:
+    """A row with this share of its trials, for the page's scripts. An adapted row has none."""
     identity = {"sensor": row.sensor, "architecture": row.name, "trainedAs": row.trained_as}
     if row.adapted_from:
         return identity
-    trials = row.trials
+    trials = _shown(row, share)
     folds = {cell.key: cell.fold for cell in row.cells}
     best = {trial.trial for _, trial in row.best}
     names = list(dict.fromkeys(name for trial in trials for name in trial.settings))
     space = row.cells[0].space
     return identity | {
         "settings": [{"name": name, "log": bool(space.get(name, {}).get("log"))} for name in names],
+        "leftOut": len(row.trials) - len(trials),
         "trials": [
             _trial_data(trial, names) | {"fold": folds[trial.cell], "best": trial.trial in best}
             for trial in trials

@@ -84,7 +84,9 @@ class Agenda:
         trials, finals = self._rounds.startable(work), work.startable_finals
         is_running, searching = bool(work.pending_trials), work.searching
         self._lone_trials.put(work, 0 if is_running else trials, urgency)
-        self._further_trials.put(work, trials if is_running else 0, _need_of_more(work))
+        # A cell whose cost is still unknown is likely to be among the slowest.
+        need = urgency if work.costs.are_known else (True, -len(work.pending))
+        self._further_trials.put(work, trials if is_running else 0, need)
         self._finals.put(work, 0 if searching else finals, urgency)
         self._early_finals.put(work, finals if searching else 0, (True, work.costs.final_seconds))
         _include(self.unfinished, work, not work.finished)
@@ -104,7 +106,9 @@ class Agenda:
             choices.append(Choice(work, is_trial=True))
         if finals and (work := self._finals.first()):
             choices.append(Choice(work, is_trial=False))
-        choice = max(choices, key=lambda one: _urgency(one.work), default=None)
+        if len(choices) > 1:
+            choices.sort(key=lambda one: _urgency(one.work), reverse=True)
+        choice = choices[0] if choices else None
         further = self._further_trials.first() if trials else None
         if further and (choice is None or self._goes_before(further, choice.work, workers)):
             return Choice(further, is_trial=True)
@@ -128,13 +132,6 @@ class Agenda:
 def _urgency(work: CellWork) -> Urgency:
     """Cells that have not started go first. Then come the costly ones, so that none ends alone."""
     return not work.started, work.seconds_left / (1 + len(work.pending))
-
-
-def _need_of_more(work: CellWork) -> Urgency:
-    """A cell whose cost is still unknown is likely to be among the slowest."""
-    if not work.costs.are_known:
-        return True, -len(work.pending)
-    return _urgency(work)
 
 
 def _include(cells: set[CellWork], work: CellWork, belongs: bool) -> None:

@@ -44,8 +44,12 @@ class Costs:
             self._projected_seconds = max(self._projected_seconds, whole)
 
     @property
+    def are_projected(self) -> bool:
+        return self._projected_seconds > 0
+
+    @property
     def are_known(self) -> bool:
-        return self._trials > 0 or self._projected_seconds > 0
+        return self._trials > 0 or self.are_projected
 
     @property
     def trial_seconds(self) -> float:

@@ -42,8 +42,6 @@ class Loss:
     """Whether it was stopped because the job made no progress."""
     node_lost: bool = False
     """Whether the whole node went with it."""
-    preempted: bool = False
-    """Whether the node's owner took it back, which no job can bring about."""
 
 
 class Schedule:
@@ -188,10 +186,10 @@ class Schedule:
 
     def lost(self, job: Job, loss: Loss) -> None:
         """Run the job again, unless it hung or has cost too many workers."""
-        if not loss.node_lost:
-            job.losses += 1
-        elif not loss.preempted:
+        if loss.node_lost:
             job.node_losses += 1
+        else:
+            job.losses += 1
         if loss.hung:
             error = loss.cause
             self.say(f"{job.name} was stopped. {error.splitlines()[-1]}")
@@ -247,7 +245,9 @@ class Schedule:
         if curve[-1].objective < work.cutoffs(job).get(curve[-1].epoch, -math.inf):
             return False
         work.note_scores(job, curve)
-        self._agenda.update(work)
+        # A score lets held-back trials start, and a pace changes the cell's urgency.
+        if work in self._agenda.held_back or work.costs.are_projected:
+            self._agenda.update(work)
         return True
 
     def _close(self, job: Job, status: str, progress: Progress) -> None:

@@ -54,14 +54,15 @@ class _ManyDraws(optuna.samplers.TPESampler):
         super().__init__(n_ei_candidates=CANDIDATES * draws, **options)
         self.draws: list[dict[str, float]] = [{} for _ in range(draws)]
 
-    def _compare(  # type: ignore[override]
-        self, samples: dict[str, np.ndarray], acquisition_func_vals: np.ndarray
-    ) -> dict[str, int | float]:
-        blocks = acquisition_func_vals.reshape(-1, CANDIDATES)
+    def _compute_acquisition_func(
+        self, samples: dict[str, np.ndarray], *estimators: Any, **named: Any
+    ) -> np.ndarray:
+        promise = super()._compute_acquisition_func(samples, *estimators, **named)
+        blocks = promise.reshape(-1, CANDIDATES)
         best = blocks.argmax(1) + CANDIDATES * np.arange(len(blocks))
         for draw, index in zip(self.draws, best, strict=True):
             draw.update((key, values[index].item()) for key, values in samples.items())
-        return {key: values[best[0]].item() for key, values in samples.items()}
+        return promise
 
 
 class Tpe:
@@ -110,10 +111,10 @@ class Tpe:
         study = self._study(sampler, trials)
         for draw in sampler.draws:
             draw.clear()
-        first = sampler.sample_relative(study, new, space)
-        others = [
+        best = sampler.sample_relative(study, new, space)
+        draws = [
             {key: space[key].to_external_repr(value) for key, value in draw.items()}
-            for draw in sampler.draws[1:]
+            for draw in sampler.draws
             if draw
         ]
 
@@ -127,7 +128,7 @@ class Tpe:
 
             return self._builder.build(choose)
 
-        return [completed(drawn) for drawn in (first, *others)]
+        return [completed(drawn) for drawn in draws or [best]]
 
     def _inside(self, key: str, value: Any) -> Value:
         """Rounding can take a value that was drawn on a log scale just past its range."""

@@ -104,7 +104,8 @@ function drawTrials() {
   const { column, descending } = trialOrder();
   const trials = boardRow.trials.filter((trial) => inRanges(axes, trial)).sort(byKey(column.read, descending));
   const listed = trials.length > MOST_ROWS ? `, the first ${MOST_ROWS} listed` : "";
-  $("#matching").textContent = `${trials.length} of ${boardRow.trials.length}${listed}`;
+  const leftOut = boardRow.leftOut ? `. These are the best and an even spread; ${boardRow.leftOut} more are only in trials.csv` : "";
+  $("#matching").textContent = `${trials.length} of ${boardRow.trials.length}${listed}${leftOut}`;
   $("#clear-ranges").disabled = !axes.some(keptSpan);
   const headings = $$("#trials th");
   markSorted(headings, headings[columns.indexOf(column)], descending);

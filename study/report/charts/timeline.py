@@ -1,6 +1,9 @@
 """The figure of which worker ran what, and when."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
 
 from study.report.charts.spec import (
     GREY,
@@ -11,6 +14,7 @@ from study.report.charts.spec import (
     axis,
     figure,
     named_axis,
+    rounded,
     series,
     text,
 )
@@ -21,6 +25,12 @@ from study.store.records import Final, Run
 
 _PAUSE = 300
 """Seconds in which no worker runs that count as a pause between two runs of the study."""
+
+MOST_RUNS = 2000
+MOST_LANES = 100
+"""Past either, the figure shows how many workers were busy, and no single runs."""
+
+_STEPS = 100
 
 _UNRANKED = "probes and superseded"
 _CROSS = {"symbol": "x", "color": "black", "size": 9, "line": {"color": "white", "width": 1}}
@@ -57,16 +67,38 @@ def _empty_trace(name: str, styles: Styles) -> Spec:
     return trace
 
 
+def _busy_workers(runs: Sequence[Run], ranked: Mapping[str, str], styles: Styles) -> Spec:
+    """The mean number of workers that each architecture had, in equal steps of time."""
+    spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    for run, start, end in _without_pauses(runs):
+        spans[ranked.get(run.cell, _UNRANKED)].append((start, end))
+    last = max(end for of_one in spans.values() for _, end in of_one)
+    edges = np.linspace(0, max(last, 1), _STEPS + 1)
+    data = []
+    for name, of_one in spans.items():
+        starts, ends = np.array(of_one).T
+        worked = [(np.minimum(ends, edge) - np.minimum(starts, edge)).sum() for edge in edges]
+        trace = _empty_trace(name, styles)
+        del trace["hovertext"]
+        trace["line"]["width"] = 1
+        middles, busy = edges[1:] - edges[1] / 2, np.diff(worked) / edges[1]
+        data.append(trace | {"x": rounded(middles), "y": rounded(busy), "stackgroup": "busy"})
+    workers = axis(f"Busy workers ({len(runs):,} runs, too many to draw singly)")
+    return figure(data, axis("Seconds, without pauses"), workers, 480, showlegend=True)
+
+
 def timeline(report: TaskReport, styles: Styles) -> Drawn:
     study = report.study
     runs: list[Run] = [run for run in (*report.trials, *report.finals) if run.started]
     if not runs:
         return None
     runs.sort(key=lambda run: run.started)
-    lanes = _lanes(study, runs)
     ranked = {
         cell.key: row.trained_as for row in report.rows if not row.reference for cell in row.cells
     }
+    if len(runs) > MOST_RUNS or len({(run.node, run.worker) for run in runs}) > MOST_LANES:
+        return _busy_workers(runs, ranked, styles)
+    lanes = _lanes(study, runs)
     traces: dict[str, Spec] = {}
     failed: Spec = {"type": "scatter", "mode": "markers", "name": "failed", "x": [], "y": []}
     for run, start, end in _without_pauses(runs):
