@@ -8,6 +8,11 @@ export RAY_AUTH_MODE=token RAY_USAGE_STATS_ENABLED=0
 # `ray start` sends one report even with statistics off. This keeps it on the machine.
 export RAY_USAGE_STATS_REPORT_URL=http://127.0.0.1:9
 
+if ! command -v ray >/dev/null; then
+  echo "$(uname -n) has no command ray. Install the project there, and activate its environment." >&2
+  exit 2
+fi
+
 case "${1:-}" in
   head)
     shift
@@ -19,7 +24,7 @@ case "${1:-}" in
   worker)
     address=${2:?give the address of the head as HOST:PORT}
     shift 2
-    if ! ray get-auth-token >/dev/null 2>&1; then
+    if [ -z "${RAY_AUTH_TOKEN:-}" ] && ! ray get-auth-token >/dev/null 2>&1; then
       echo "This machine has no token. Copy ~/.ray/auth_token from the head." >&2
       exit 2
     fi
