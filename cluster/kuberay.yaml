@@ -14,7 +14,7 @@ spec:
   headGroupSpec:
     rayStartParams:
       num-cpus: "0"  # the head runs the driver, and no trials
-      dashboard-host: 127.0.0.1  # KubeRay's probes need it; nothing outside the pod can reach it
+      dashboard-host: 127.0.0.1  # nothing outside the pod can reach it
     template:
       spec:
         containers:
@@ -34,9 +34,11 @@ spec:
             persistentVolumeClaim: {claimName: bearing-study}
   workerGroupSpecs:
     - groupName: gpu
-      replicas: 1
+      replicas: 0  # a study asks for its workers, and they go a minute after it ends
       minReplicas: 0
       maxReplicas: 4
+      # With several kinds of card, give each a group that declares it by Ray's name for it:
+      # rayStartParams: {resources: '"{\"accelerator_type:A100\": 1}"'}
       rayStartParams: {}
       template:
         spec:

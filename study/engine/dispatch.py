@@ -20,10 +20,10 @@ from study.core.errors import UserError
 from study.engine import worker
 from study.engine.controller import Controller, WorkerTrial
 from study.engine.losses import explain
-from study.engine.nodes import ACCELERATOR, UNNAMED_GPU
+from study.engine.supply import Supply
 from study.search.cell import Job
 from study.search.resources import WorkerResources
-from study.search.schedule import Schedule
+from study.search.schedule import Loss, Schedule
 
 LOOK_AHEAD = 8
 """Requests left open beyond the running workers: new nodes take them, and autoscalers see them."""
@@ -102,9 +102,7 @@ class Dispatcher(tune.Callback):
 
     def _shape(self, resources: WorkerResources) -> tune.PlacementGroupFactory:
         if resources not in self._shapes:
-            bundle = {"CPU": self._supplies["threads"], "GPU": resources.gpu_share}
-            if resources.device_kind not in (None, UNNAMED_GPU):
-                bundle[f"{ACCELERATOR}{resources.device_kind}"] = 0.001
+            bundle = Supply(self._supplies["threads"]).bundle(resources)
             self._shapes[resources] = tune.PlacementGroupFactory([bundle])
         return self._shapes[resources]
 
@@ -179,7 +177,12 @@ class Dispatcher(tune.Callback):
     ) -> None:
         error = self._tune.last_error
         if job := self._jobs.pop(trial, None):
-            loss = explain(error, self._whereabouts.pop(self._workers[trial]))
+            if error and isinstance(error.__cause__, ray.exceptions.OutOfMemoryError):
+                error = error.__cause__
+            try:
+                loss = explain(error, *ray.get(self._whereabouts.pop(self._workers[trial])))
+            except ray.exceptions.RayError:
+                loss = Loss("The worker died before it began.", node_lost=True)
             self._last_work = time.monotonic()
             try:
                 self._schedule.lost(job, loss)

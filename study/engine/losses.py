@@ -7,6 +7,7 @@ import ray
 from ray.exceptions import OutOfMemoryError, RayError, RayTaskError
 
 from study.engine.nodes import on_node
+from study.engine.supply import alive_nodes
 from study.engine.traces import (
     EXIT_NOTE,
     HANG_NOTE,
@@ -23,9 +24,9 @@ TIMER_NOTE = "Timeout ("
 """These two are how Python's faulthandler begins its notes."""
 
 
-def explain(error: Exception | None, whereabouts: ray.ObjectRef) -> Loss:
-    """`error` is what Ray raised, and `whereabouts` is the worker's answer to that call."""
-    traces = _fetch_traces(whereabouts)
+def explain(error: Exception | None, node_id: str, stem: str) -> Loss:
+    """`error` is what Ray raised, and `stem` names the worker's files on its node."""
+    traces = _fetch_traces(node_id, stem)
     printed, note_bytes = traces or (b"", b"")
     log, note = readable(printed), note_bytes.decode(errors="replace").strip()
     if note.startswith(HANG_NOTE):
@@ -40,10 +41,11 @@ def explain(error: Exception | None, whereabouts: ray.ObjectRef) -> Loss:
     if isinstance(error, RayTaskError):
         first_line = str(error.cause).strip().partition("\n")[0]
         return Loss(f"The worker raised {type(error.cause).__name__}: {first_line}", log)
-    if error and isinstance(error.__cause__, OutOfMemoryError):
+    if isinstance(error, OutOfMemoryError):
         return Loss("Ray ended the worker because its node ran out of memory.", log)
-    if traces is None:
-        return Loss("The worker's node has died or does not answer.")
+    # A node that is shutting down may still have answered, after it had ended its workers.
+    if traces is None or not _is_alive(node_id) or getattr(error, "preempted", False):
+        return Loss("The worker's node has gone or does not answer.", log, node_lost=True)
     return Loss(
         "The worker was killed by a signal, as the system does when it runs out of memory, or "
         "compiled code ended it.",
@@ -55,7 +57,11 @@ def _joined(log: str | None, note: str) -> str:
     return f"{log}\n{note}" if log else note
 
 
-def _fetch_traces(whereabouts: ray.ObjectRef) -> tuple[bytes, bytes] | None:
+def _is_alive(node_id: str) -> bool:
+    return any(node["NodeID"] == node_id for node in alive_nodes())
+
+
+def _fetch_traces(node_id: str, stem: str) -> tuple[bytes, bytes] | None:
     """The end of the worker's log and its last note, if its node still answers."""
 
     # As an inner function it travels by value, so the node needs none of this project's code.
@@ -65,10 +71,8 @@ def _fetch_traces(whereabouts: ray.ObjectRef) -> tuple[bytes, bytes] | None:
             return b"", b""
         return log.read_bytes()[-LOG_BYTES:], note.read_bytes()
 
-    try:
-        node_id, stem = ray.get(whereabouts, timeout=ANSWER_SECONDS)
-    except RayError:  # It died before it could answer, and so before its job began.
-        return b"", b""
+    if not _is_alive(node_id):
+        return None
     try:
         return ray.get(on_node(node_id, read, stem), timeout=ANSWER_SECONDS)
     except RayError:

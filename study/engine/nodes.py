@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +11,10 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from study.core.errors import UserError
 from study.engine import probe
+from study.engine.supply import UNNAMED_GPU, alive_nodes, bundle_of, kind_of, summoned
 from study.engine.worker import installed, mismatch
 from study.settings.sections import Settings
 
-ACCELERATOR = "accelerator_type:"
-UNNAMED_GPU = "gpu"
 ANSWER_SECONDS = 15
 
 
@@ -27,18 +26,6 @@ class Placement:
     hardware: tuple[str, ...]
     card_problems: dict[str, str | None]
     """By the id of each node whose card was tried: why torch cannot use it, if it cannot."""
-
-
-def _kind(resources: dict[str, float]) -> str:
-    named = (key.removeprefix(ACCELERATOR) for key in resources if key.startswith(ACCELERATOR))
-    return next(named, UNNAMED_GPU)
-
-
-def _launchable() -> list[dict[str, float]]:
-    """The resources of each kind of node that the autoscaler may add."""
-    config = ray._private.state.state.get_cluster_config()
-    groups = config.node_group_configs if config else ()
-    return [dict(group.resources) for group in groups if group.max_count != 0]
 
 
 def on_node(node_id: str, function: Callable[..., Any], *arguments: Any) -> ray.ObjectRef:
@@ -83,18 +70,33 @@ def survey(
     settings: Settings, private: bool, earlier_kind: str | None, say: Callable[[str], None]
 ) -> Placement:
     """`earlier_kind` is where this study's finals have run so far."""
-    alive = [node for node in ray.nodes() if node["Alive"]]
-    launchable = [] if private else _launchable()
-    _refuse_too_few_cpus([node["Resources"] for node in alive] + launchable, settings)
-    nodes = [node for node in alive if _has_cpus(node["Resources"], settings)]
-    launchable = [shape for shape in launchable if _has_cpus(shape, settings)]
+    with ExitStack() as requests:
 
+        def summon(gpus: int, kind: str | None = None) -> bool:
+            bundle = bundle_of(settings.cpus_per_trial, gpus, kind)
+            return requests.enter_context(summoned(bundle, say))
+
+        # What an autoscaler can add is known only once it has added it.
+        if not private:
+            if settings.device == "cpu" or not summon(gpus=1):
+                summon(gpus=0)
+            elif earlier_kind != "cpu":
+                summon(gpus=1, kind=earlier_kind)
+        return _placement(settings, private, earlier_kind, say)
+
+
+def _placement(
+    settings: Settings, private: bool, earlier_kind: str | None, say: Callable[[str], None]
+) -> Placement:
+    alive = alive_nodes()
+    _refuse_too_few_cpus(alive, settings)
+    nodes = [node for node in alive if _cpus(node) >= settings.cpus_per_trial]
     gpu_nodes = [node for node in nodes if node["Resources"].get("GPU")]
     cards: Counter[str] = Counter()
     problems: dict[str, str | None] = {}
     if settings.device != "cpu":
         problems = _try_cards(gpu_nodes)
-        cards = _usable_cards(gpu_nodes, launchable, problems)
+        cards = _usable_cards(gpu_nodes, problems)
     if not cards:
         _do_without_cards(settings, gpu_nodes, problems, say)
     if not private:
@@ -106,31 +108,25 @@ def survey(
     return Placement(bool(cards), kind, hardware, problems)
 
 
-def _has_cpus(resources: dict[str, float], settings: Settings) -> bool:
-    return resources.get("CPU", 0) >= settings.cpus_per_trial
+def _cpus(node: dict[str, Any]) -> float:
+    return node["Resources"].get("CPU", 0)
 
 
-def _refuse_too_few_cpus(shapes: list[dict[str, float]], settings: Settings) -> None:
-    most = max((shape.get("CPU", 0) for shape in shapes), default=0)
+def _refuse_too_few_cpus(nodes: list[dict[str, Any]], settings: Settings) -> None:
+    most = max(map(_cpus, nodes), default=0)
     if most < settings.cpus_per_trial:
         raise UserError(
             f"A trial needs {settings.cpus_per_trial} CPUs, and no node has more than {most:g}. "
-            "Start a worker node, or lower --set cpus_per_trial."
+            "Add a worker node or group that has them, or lower --set cpus_per_trial."
         )
 
 
-def _usable_cards(
-    gpu_nodes: list[dict[str, Any]],
-    launchable: list[dict[str, float]],
-    problems: dict[str, str | None],
-) -> Counter[str]:
-    """How many cards of each kind can train. More of a kind that has failed are not counted on."""
-    working = [node["Resources"] for node in gpu_nodes if not problems.get(node["NodeID"])]
-    failed = {_kind(node["Resources"]) for node in gpu_nodes if problems.get(node["NodeID"])}
+def _usable_cards(gpu_nodes: list[dict[str, Any]], problems: dict[str, str | None]) -> Counter[str]:
+    """How many cards of each kind can train."""
     cards: Counter[str] = Counter()
-    for shape in working + [shape for shape in launchable if _kind(shape) not in failed]:
-        if shape.get("GPU"):
-            cards[_kind(shape)] += int(shape["GPU"])
+    for node in gpu_nodes:
+        if not problems.get(node["NodeID"]):
+            cards[kind_of(node["Resources"])] += int(node["Resources"]["GPU"])
     return cards
 
 
@@ -178,5 +174,5 @@ def _describe(node: dict[str, Any], card_problem: str | None) -> str:
     resources = node["Resources"]
     text = f"{node['NodeManagerHostname']}: {resources.get('CPU', 0):g} CPUs"
     if resources.get("GPU") and not card_problem:
-        text += f", {resources['GPU']:g} x {_kind(resources)}"
+        text += f", {resources['GPU']:g} x {kind_of(resources)}"
     return text
