@@ -23,7 +23,7 @@ from study.training.fit import Fit
 from study.training.hardware import prepare
 from study.training.signals import Signals
 from study.training.spec import Architecture, Spec
-from tests.benchmarks.step import medians
+from tests.benchmarks.timing import medians
 
 BATCH, WINDOW, CLASSES = 64, 1024, 10
 SIZES = {"published": {}, "narrow": {"width": 0.5, "stem": 8}}

@@ -10,9 +10,6 @@ thread's CPU time. They share a process, so the plain side also gains from the p
 settings.
 """
 
-import statistics
-import time
-
 import click
 import torch
 from threadpoolctl import threadpool_limits
@@ -22,6 +19,7 @@ from study.core.task import CONTEXT, Task
 from study.models import registry
 from study.models.cpu.machine import warm_up
 from tests.benchmarks import plain_baselines, plain_models
+from tests.benchmarks.timing import medians
 
 BATCH, WINDOW, CLASSES = 64, 2048, 10
 BLOCKS = ("serconv", "resconv", "osaconv", "csaconv", "md-daconv")
@@ -116,19 +114,6 @@ def time_fitted(name, settings, seconds):
     )
     with threadpool_limits(1):
         return medians((fit_plain, fit_ours), seconds), medians(passes, seconds / 2)
-
-
-def medians(functions, seconds):
-    """Each function's milliseconds. A turn lasts long enough for the caches to be its own."""
-    times, began = [[] for _ in functions], time.thread_time()
-    while len(times[0]) < 4 or time.thread_time() - began < seconds:
-        for function, found in zip(functions, times, strict=True):
-            turn = now = time.thread_time()
-            while now - turn < 0.05:
-                function()
-                before, now = now, time.thread_time()
-                found.append(now - before)
-    return [1000 * statistics.median(found[1:]) for found in times]
 
 
 @click.command(help=__doc__)
