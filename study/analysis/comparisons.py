@@ -101,8 +101,8 @@ def _against_others(
     name: str | None, others: Sequence[Row], pairs: Sequence[Pair]
 ) -> dict[int, float]:
     """Holm's p-values of one row against each of some others, by the index of their pair."""
-    wanted = [{name, other.name} for other in others]
-    members = [i for i, pair in enumerate(pairs) if {pair["first"], pair["second"]} in wanted]
+    wanted = {(name, other.name) for other in others} | {(other.name, name) for other in others}
+    members = [i for i, pair in enumerate(pairs) if (pair["first"], pair["second"]) in wanted]
     return dict(zip(members, holm([pairs[index]["p"] for index in members]), strict=True))
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -44,35 +45,39 @@ class Estimate:
         """How many blocks were tested; 0 where the unit is the seed."""
         return 0 if self.kinds is None else int((self.kinds >= 0).sum())
 
-    @property
+    @cached_property
     def mean(self) -> float:
-        return float(self.values[:, 0].mean())
+        return float(self.values[:, 0].sum()) / len(self.values)
 
+    @cached_property
     def spread(self) -> tuple[float, float]:
         """The standard error and its degrees of freedom; NaN with fewer than two units."""
         seeds = len(self.values)
-        parts = []
+        # A study has tens of thousands of estimates of a few numbers each, for which plain floats
+        # are quicker than arrays.
+        parts: list[tuple[float, int]] = []
         if seeds > 1:
-            variance = max(self.values[:, 0].var(ddof=1), self.step**2 / 6)
-            parts.append((variance / seeds, seeds - 1))
+            squares = sum((score - self.mean) ** 2 for score in self.values[:, 0].tolist())
+            parts.append((max(squares / (seeds - 1), self.step**2 / 6) / seeds, seeds - 1))
         if self.kinds is not None:
-            kinds = self.kinds[self.kinds >= 0]
+            tested = self.kinds >= 0
+            kinds = self.kinds[tested]
             if len(kinds) < 2:
                 return NO_INTERVAL
-            without = self.values.mean(0)[1:][self.kinds >= 0]
-            squares = ROLES * (without - without.mean()) ** 2 * (1 - 1 / len(kinds))
+            without = self.values.sum(0)[1:][tested] / seeds
+            shares = ROLES * (without - without.sum() / len(kinds)) ** 2 * (1 - 1 / len(kinds))
             # Often one fault type holds nearly all the variance, and only its blocks count.
-            parts += [
-                (squares[kinds == kind].sum(), max((kinds == kind).sum() - 1, 1))
-                for kind in np.unique(kinds)
-            ]
+            by_kind: dict[int, list[float]] = {}
+            for kind, share in zip(kinds.tolist(), shares.tolist(), strict=True):
+                by_kind.setdefault(kind, []).append(share)
+            parts += [(sum(own), max(len(own) - 1, 1)) for own in by_kind.values()]
         if not parts:
             return NO_INTERVAL
-        variances, freedoms = np.array(parts).T
-        total = variances.sum()
+        total = sum(variance for variance, _ in parts)
         if total < 1e-24:
-            return 0.0, float(freedoms.sum())
-        return float(np.sqrt(total)), float(total**2 / (variances**2 / freedoms).sum())
+            return 0.0, float(sum(freedom for _, freedom in parts))
+        weighted = sum(variance**2 / freedom for variance, freedom in parts)
+        return math.sqrt(total), total**2 / weighted
 
     def score(self) -> Score:
         return Score(self.mean, *self.interval())
@@ -88,7 +93,7 @@ class Estimate:
     def symmetric_interval(self) -> tuple[float, float]:
         from scipy.special import stdtrit
 
-        error, freedom = self.spread()
+        error, freedom = self.spread
         margin = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
         return self.mean - margin, self.mean + margin
 
@@ -96,7 +101,7 @@ class Estimate:
         """Two-sided, against a mean of zero."""
         from scipy.special import stdtr
 
-        error, freedom = self.spread()
+        error, freedom = self.spread
         if error == 0 and abs(self.mean) < 1e-12:
             return 1.0
         if error == 0:

@@ -16,6 +16,9 @@ from study.models.cpu import functions
 from study.models.cpu.guards import is_compiled, is_stock_batch_norm, is_vector
 from study.models.geometry import Geometry, Padding, Pair
 
+LARGE_DENSE = 128
+"""With this many inputs and outputs, torch's own product is quicker than the kernels."""
+
 
 def as_map(signals: Tensor) -> Tensor:
     """From (batch, channels, length) to a map of height 1."""
@@ -187,6 +190,8 @@ class Dense(Conv):
 
     def __init__(self, inputs: int, outputs: int, *, norm: bool = False, relu: bool = True) -> None:
         super().__init__(inputs, outputs, 1, norm=norm, relu=relu)
+        if min(inputs, outputs) >= LARGE_DENSE:
+            self.may_compile = False
 
     def forward(self, *maps: Tensor, skip: Tensor | None = None) -> Tensor:
         if skip is not None and skip.ndim > 1:
@@ -195,12 +200,6 @@ class Dense(Conv):
 
     def _convolved(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
         return F.linear(x.flatten(1), weight.flatten(1), bias)[:, :, None, None]
-
-
-class LargeDense(Dense):
-    """A `Dense` for hundreds of thousands of weights, which torch's own product is quicker with."""
-
-    may_compile = False
 
 
 def _as_point(x: Tensor) -> Tensor:

@@ -43,6 +43,7 @@ class MarginClassifier(Forest):
                 f"{self.name} is fitted on at most {MOST_WINDOWS:,} windows, and this split has "
                 f"{len(inputs):,}. Lower the setting windows.train."
             )
+        self.to(inputs.device)
         holds = targets if targets.ndim == 2 else F.one_hot(targets.long(), classes)
         signs = np.where(holds.cpu().numpy() > 0.5, 1.0, -1.0)
         weight, bias = self.fit_margins(inputs, signs, seed)

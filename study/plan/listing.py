@@ -5,6 +5,7 @@ from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 
+from study.core.dataset import Dataset
 from study.core.errors import Problems, UserError
 from study.plan.loading import Load, loaded, request_for
 from study.plan.tasks import TaskPlan, planned_task
@@ -50,7 +51,8 @@ class _Listing:
                 for one, settings in self._by_rig(entry.settings):
                     self.add(entry._replace(settings=settings), one)
                 return
-            task = planned_task(self._with_sources_at_hand(entry), self._load, self._request)
+            load = _remembering(self._load)
+            task = planned_task(self._with_sources_at_hand(entry, load), load, self._request)
         except UserError as error:
             if not entry.optional:
                 raise
@@ -72,7 +74,7 @@ class _Listing:
         else:
             yield from ((rig, settings.model_copy(update={"rigs": [rig]})) for rig in rigs)
 
-    def _with_sources_at_hand(self, entry: TaskEntry) -> Settings:
+    def _with_sources_at_hand(self, entry: TaskEntry, load: Load) -> Settings:
         """An optional task of several sources does without those that cannot be had."""
         settings = entry.settings
         if not (entry.optional and settings.more_data):
@@ -81,7 +83,7 @@ class _Listing:
         request = replace(request_for(settings, self._request), conditions=None)
         for place, source in enumerate((settings.data, *settings.more_data)):
             try:
-                self._load(source, replace(request, mirror=None) if place else request)
+                load(source, replace(request, mirror=None) if place else request)
                 at_hand.append(source)
             except UserError as error:
                 self.left_out[f"{entry.name or 'across rigs'} on {Path(source).stem}"] = _in_short(
@@ -90,6 +92,20 @@ class _Listing:
         if not at_hand:
             raise UserError("None of its sources can be had.")
         return settings.model_copy(update={"data": at_hand[0], "more_data": at_hand[1:]})
+
+
+def _remembering(load: Load) -> Load:
+    """A `load` that does not repeat a request that it has met."""
+    met: list[tuple[str, Request, Dataset]] = []
+
+    def remembered(source: str, request: Request) -> Dataset:
+        for known, asked, dataset in met:
+            if (known, asked) == (source, request):
+                return dataset
+        met.append((source, request, load(source, request)))
+        return met[-1][2]
+
+    return remembered
 
 
 def _name(entry: TaskEntry, source: str, rig: str | None) -> str:

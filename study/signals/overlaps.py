@@ -81,7 +81,7 @@ def _candidates(recordings: Sequence[Recording], read: Read) -> Iterator[tuple[i
     found += [_landmarks(pieces, read, thinning) for pieces in _batches(recordings)]
     marks = np.concatenate(found)
     del found
-    marks = marks[np.lexsort((marks["shape"], marks["pattern"]))]
+    marks = marks.take(_by_pattern_and_shape(marks))
     one, other = marks[:-1], marks[1:]
     alike = (one["pattern"] == other["pattern"]) & (one["signal"] != other["signal"])
     alike &= other["shape"] - one["shape"] < TOLERANCE
@@ -94,6 +94,23 @@ def _candidates(recordings: Sequence[Recording], read: Read) -> Iterator[tuple[i
         some = rows[start : start + BLOCK]
         signal, partner, lag = pairs[some].T.tolist()
         yield from zip(signal, partner, one["place"][some].tolist(), lag, strict=True)
+
+
+def _by_pattern_and_shape(marks: np.ndarray) -> np.ndarray:
+    """The order that `np.lexsort` gives, which takes several times as long."""
+    bits = marks["shape"].view(np.uint32)
+    # As whole numbers, these rise as the shapes do.
+    by_shape = _stable_order(np.where(bits >> 31, ~bits, bits | 1 << 31))
+    return by_shape[_stable_order(marks["pattern"][by_shape])]
+
+
+def _stable_order(keys: np.ndarray) -> np.ndarray:
+    """NumPy sorts values with vector instructions, so each key carries its index with it."""
+    joined = keys.astype(np.uint64)
+    joined <<= 32
+    joined |= np.arange(len(keys), dtype=np.uint32)
+    joined.sort()
+    return joined.astype(np.uint32)
 
 
 def _batches(recordings: Sequence[Recording]) -> Iterator[list[Piece]]:
@@ -138,13 +155,17 @@ def _landmarks(pieces: list[Piece], read: Read, thinning: int) -> np.ndarray:
     is_inside = starts + 2 * REACH < bounds[piece]
     starts, piece = starts[is_inside], piece[is_inside]
     steps = sliding_window_view(np.diff(samples), 2 * REACH)[starts]
+    patterns = np.packbits(steps > 0).view("<u4")
+    if thinning > 1:
+        # Thinned by their pattern, so that two cuts keep the same ones.
+        kept = np.flatnonzero((patterns.astype(np.uint64) * 2654435761 >> 24) % thinning == 0)
+        starts, piece, steps, patterns = starts[kept], piece[kept], steps[kept], patterns[kept]
     marks = np.empty(len(starts), _LANDMARK)
-    marks["pattern"] = np.packbits(steps > 0, axis=1).view("<u4")[:, 0]
-    steps /= np.abs(steps).max(1, keepdims=True)
-    marks["shape"] = steps @ _WEIGHTS / np.linalg.norm(steps, axis=1)
+    # The squares of very large or small steps need the range of doubles.
+    lengths = np.sqrt(np.einsum("ij,ij->i", steps, steps, dtype=np.float64))
+    marks["pattern"], marks["shape"] = patterns, steps @ _WEIGHTS / lengths
     marks["signal"], marks["place"] = signal[piece], (end - bounds)[piece] + starts + REACH
-    # Thinned by their pattern, so that two cuts keep the same ones.
-    return marks[(marks["pattern"].astype(np.uint64) * 2654435761 >> 24) % thinning == 0]
+    return marks
 
 
 def _is_copy(read: Read, one: int, other: int, lag: int, first: int, end: int) -> bool:

@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 
 from study.core.errors import UserError
+from study.signals.filters import Filter, low_pass_taps
 
 BLOCK = 1 << 19
 """Samples filtered at a time, which bounds the extra memory."""
 MAX_FACTOR = 1000
-STOP_DB = 100
 WIDTH = 0.05
 """Of each filter's transition band, as a share of the lower rate."""
 CUT_OFF = 0.425
@@ -50,13 +50,9 @@ def resampled_blocks(
 ) -> Iterator[np.ndarray]:
     """`resample`, piece by piece. The ends are mirrored, so that an offset causes no step."""
     up, down = _ratio(source_rate, rate)
-    anti_alias = smoothing = np.ones(1)
-    if up != down:
-        anti_alias = _taps((0.5 - WIDTH / 2) / max(up, down), WIDTH / max(up, down))
-    if low_pass:
-        smoothing = _taps(low_pass / rate, low_pass / rate * WIDTH / CUT_OFF)
+    filters = _filters(up, down, low_pass / rate if low_pass else None)
     # Positions count periods of `down` samples in and `up` out, so that blocks stay in phase.
-    margin = len(anti_alias) // (2 * up * down) + len(smoothing) // (2 * up) + 2
+    margin = sum(one.reach // (up if one.up == one.down else down) for one in filters) + 2
     step = max(BLOCK // max(up, down), margin)
     total = resampled_length(len(samples), source_rate, rate)
     for first in range(0, -(-total // up), step):
@@ -64,11 +60,8 @@ def resampled_blocks(
         block = _mirrored(
             samples, (first - margin) * down, (first - (-count // up) + margin) * down
         )
-        if up != down or low_pass:
-            from scipy.signal import oaconvolve, resample_poly
-
-            block = resample_poly(block.astype(np.float64), up, down, window=anti_alias)
-            block = oaconvolve(block, smoothing, mode="same")
+        for one in filters:
+            block = one(block)
         yield block[margin * up : margin * up + count].astype(np.float32)
 
 
@@ -77,6 +70,7 @@ def _mirrored(samples: np.ndarray, start: int, stop: int) -> np.ndarray:
     return np.pad(samples[max(start, 0) : stop], beyond, mode="reflect")
 
 
+@lru_cache(maxsize=64)
 def _ratio(source_rate: float, rate: int) -> tuple[int, int]:
     if not rate / MAX_FACTOR <= source_rate <= rate * MAX_FACTOR:
         raise UserError(
@@ -89,9 +83,12 @@ def _ratio(source_rate: float, rate: int) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=8)
-def _taps(cut_off: float, width: float) -> np.ndarray:
-    """A linear-phase low-pass. Both arguments are shares of the sample rate."""
-    from scipy.signal import firwin, kaiserord
-
-    count, beta = kaiserord(STOP_DB, 2 * width)
-    return firwin(count | 1, 2 * cut_off, window=("kaiser", beta))
+def _filters(up: int, down: int, cut_off: float | None) -> list[Filter]:
+    """One that changes the rate, and one that cuts off at this share of the new rate."""
+    filters = []
+    if up != down:
+        taps = low_pass_taps((0.5 - WIDTH / 2) / max(up, down), WIDTH / max(up, down))
+        filters.append(Filter(taps, up, down))
+    if cut_off:
+        filters.append(Filter(low_pass_taps(cut_off, cut_off * WIDTH / CUT_OFF)))
+    return filters

@@ -8,7 +8,6 @@ from torch import Tensor
 from study.training.distortions import (
     PATH_TERMS,
     add_noise,
-    centred,
     filtered,
     masked,
     rolled,
@@ -29,6 +28,8 @@ class Augmenter:
         self.recipe, self.white_range = recipe, white_range
         amounts = recipe.model_dump(include=Augmentation.model_fields.keys() - {"augment_snr"})
         self.changes_windows = bool(white_range) or any(amounts.values())
+        self._bank: Tensor | None = None
+        """Held here, since a CUDA graph keeps its address after the cache has dropped it."""
 
     def __call__(self, windows: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
         if not self.changes_windows:
@@ -57,7 +58,8 @@ class Augmenter:
         if recipe.augment_mask:
             share = recipe.augment_mask * uniform()
             windows = masked(windows, (1 - share) * uniform(), share)
-        return centred(windows), context
+        # Every change above made a copy, so the mean can be removed in place.
+        return windows.sub_(windows.mean(-1, keepdim=True)), context
 
     def _at_other_conditions(self, windows: Tensor, context: Tensor) -> tuple[Tensor, Tensor]:
         """Every second window gets another speed and path. The rest keep the measured ones."""
@@ -78,7 +80,9 @@ class Augmenter:
 
     def _noisy(self, windows: Tensor) -> Tensor:
         batch, channels, length = windows.shape
-        bank = _noise_bank(length, windows.device)
+        if self._bank is None:
+            self._bank = _noise_bank(length, windows.device)
+        bank = self._bank
         _, rows, span = bank.shape
         snr, first, second = torch.rand(3, batch, 1, 1, device=windows.device)
         is_white = first < self.recipe.augment_white

@@ -1,6 +1,6 @@
 """Changes to batches of windows, (batch, channels, window). None of them waits for the device."""
 
-from functools import lru_cache
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -63,25 +63,29 @@ def _at_level_of(windows: Tensor, changed: Tensor) -> Tensor:
 
 def rolled(windows: Tensor, share: Tensor) -> Tensor:
     """With the first `share` of each window moved to its end. No other sample is read."""
-    length = windows.shape[-1]
-    rotations = torch.cat([windows, windows], -1).unfold(-1, length, 1)
-    rows = torch.arange(len(windows), device=windows.device)
-    return rotations[rows, :, (share * length).long()]
+    batch, channels, length = windows.shape
+    twice = torch.cat([windows, windows], -1).view(-1)
+    starts = torch.arange(0, len(twice), 2 * length, device=windows.device).view(batch, channels)
+    starts = starts + (share * length).long()[:, None]
+    return twice.unfold(0, length, 1).index_select(0, starts.view(-1)).view_as(windows)
 
 
 def masked(windows: Tensor, start: Tensor, share: Tensor) -> Tensor:
     """With one stretch of each window silenced. Both numbers are shares of the window."""
     length = windows.shape[-1]
     place = _ramp(length, windows.device) / length - start[:, None, None]
-    return windows * ((place < 0) | (place >= share[:, None, None]))
+    # Comparing in place keeps the results as floats, which torch is far quicker with.
+    is_before, is_after = place.clone().lt_(0), place.ge_(share[:, None, None])
+    return windows * is_before.add_(is_after)
 
 
-@lru_cache(maxsize=8)
+@cache
 def _ramp(length: int, device: torch.device) -> Tensor:
+    """Like `_cosines`, it is never dropped, since a CUDA graph may hold its address."""
     return torch.arange(length, dtype=torch.float32, device=device)
 
 
-@lru_cache(maxsize=8)
+@cache
 def _cosines(bins: int, device: torch.device) -> Tensor:
     """Scaled from dB to natural logarithms. Broad terms, such as a tilt, weigh the most."""
     orders = torch.arange(1.0, PATH_TERMS + 1)[:, None]

@@ -40,7 +40,8 @@ def discrepancy(kernel: Tensor) -> Tensor:
     """The squared distance between the two domains' means, in the space of this kernel."""
     half = len(kernel) // 2
     blocks = kernel.view(2, half, 2, half).mean((1, 3))
-    return blocks.trace() - 2 * blocks[0, 1]
+    # The gradient of `trace` reads a number back from the device, which a CUDA graph forbids.
+    return blocks.diagonal().sum() - 2 * blocks[0, 1]
 
 
 def reversed_gradient(values: Tensor, factor: Tensor) -> Tensor:

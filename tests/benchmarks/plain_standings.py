@@ -45,7 +45,9 @@ def comparisons(by_seed):
         low, high = test.confidence_interval()
         columns = {"first": first, "second": second, "low": low, "high": high, "p": test.pvalue}
         table = pd.DataFrame(columns).assign(task=task).sort_values("p")
-        tables.append(table.assign(holm=(table["p"] * range(len(table), 0, -1)).cummax().clip(0, 1)))
+        tables.append(
+            table.assign(holm=(table["p"] * range(len(table), 0, -1)).cummax().clip(0, 1))
+        )
     return pd.concat(tables)
 
 

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import signal as scipy_signal
 
 from study.core.errors import UserError
 from study.signals import resample as module
+from study.signals.filters import STOP_DB, Filter, low_pass_taps
 from study.signals.resample import common_low_pass, resample, resampled_length
 from tests.data.records import noise
 
@@ -19,6 +21,23 @@ def tone(frequency, rate):
 def test_a_tone_keeps_its_size_and_phase(source):
     result = resample(tone(3000, source), source, 12000, common_low_pass([source, 48000], 12000))
     np.testing.assert_allclose(result[500:-500], tone(3000, 12000)[500:-500], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("up", "down"), [(1, 1), (1, 4), (3, 2), (15, 32), (1000, 4069), (1, 1000), (200, 1)]
+)
+@pytest.mark.parametrize("length", [2, 5003])
+def test_the_filters_are_scipys(up, down, length):
+    cut_off, width = 0.475 / max(up, down), 0.05 / max(up, down)
+    count, beta = scipy_signal.kaiserord(STOP_DB, 2 * width)
+    taps = scipy_signal.firwin(count | 1, 2 * cut_off, window=("kaiser", beta))
+    np.testing.assert_allclose(low_pass_taps(cut_off, width), taps, atol=1e-14)
+    samples = noise(0, length).astype(float)
+    if up == down:
+        expected = scipy_signal.convolve(samples, taps, "same")
+    else:
+        expected = scipy_signal.resample_poly(samples, up, down, window=taps)
+    np.testing.assert_allclose(Filter(taps, up, down)(samples), expected, atol=1e-12)
 
 
 def test_nothing_aliases():

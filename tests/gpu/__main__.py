@@ -67,7 +67,9 @@ class Steps:
             options |= {"device": "cpu", "windows": {"train": 20, "validation": 20}}
         table = contested(self.data, arch, trials, epochs, shares, **options)
         table.to_csv(self.out / f"{step}.csv", index=False)
-        text = f"{arch}, {trials} trials x {epochs} epochs, {self.machine}\n\n{as_markdown(table)}\n"
+        text = (
+            f"{arch}, {trials} trials x {epochs} epochs, {self.machine}\n\n{as_markdown(table)}\n"
+        )
         (self.out / f"{step}.md").write_text(text)
         click.echo(text)
 

@@ -11,15 +11,13 @@ from tests.tiny import tiny_plan, tones
 from tests.training.test_methods import TRANSFER, under
 from tests.training.test_trainer import spec_of
 
-REHEARSAL = "STUDY_GPU_REHEARSAL"
-"""If this variable is set, the long tests also run on the CPU."""
+IS_REHEARSAL = bool(os.environ.get("STUDY_GPU_REHEARSAL"))
+"""Whether the long tests also run on the CPU."""
 
 CARD, CPU = pytest.param(1, marks=pytest.mark.gpu, id="card"), pytest.param(0, id="cpu")
 on_both = pytest.mark.parametrize("share", [CARD, CPU])
 """Gives a test its share of a card. At 0 the same body runs on the CPU."""
-on_card_or_rehearsed = pytest.mark.parametrize(
-    "share", [CARD, CPU] if os.environ.get(REHEARSAL) else [CARD]
-)
+on_card_or_rehearsed = pytest.mark.parametrize("share", [CARD, CPU] if IS_REHEARSAL else [CARD])
 
 GEOMETRY = {"bpfi": 5.4, "bpfo": 3.6, "bsf": 2.4, "ftf": 0.4}
 WITH_KINEMATICS = tones(length=24000) | {"rpm": 1800, "geometry": GEOMETRY}

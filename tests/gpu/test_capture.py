@@ -9,9 +9,11 @@ from torch.utils._pytree import tree_leaves
 from study.training.descent import Descent
 from study.training.fit import Fit
 from study.training.signals import Signals
-from tests.gpu.cases import NETWORKS, VARIATIONS, case
+from tests.gpu.cases import IS_REHEARSAL, METHODS, NETWORKS, VARIATIONS, case
 from tests.tiny import samples_of
 
+EVERY_STEP = [*NETWORKS, *VARIATIONS]
+"""These take over a minute, so only a rehearsal checks them all."""
 FUSED = "aten::_fused_"
 """The optimisers' kernels. They read their counts back on the CPU only, and have no meta form."""
 
@@ -57,7 +59,7 @@ class Calls(TorchDispatchMode):
         return func(*args, **(kwargs or {}))
 
 
-@pytest.mark.parametrize("name", [*NETWORKS, *VARIATIONS])
+@pytest.mark.parametrize("name", EVERY_STEP if IS_REHEARSAL else ["all augmentations"])
 def test_steps_stay_on_their_device_and_make_the_same_calls(name, monkeypatch):
     """A replay repeats the captured calls. The meta device stands in for the card."""
     for kernel in "_fused_adamw_", "_fused_sgd_":
@@ -67,7 +69,9 @@ def test_steps_stay_on_their_device_and_make_the_same_calls(name, monkeypatch):
     assert first.calls == second.calls != []
 
 
-@pytest.mark.parametrize("name", [*NETWORKS, *VARIATIONS])
+@pytest.mark.parametrize(
+    "name", EVERY_STEP if IS_REHEARSAL else [*METHODS, "all augmentations", "label smoothing"]
+)
 def test_a_step_reads_no_value_back(name, monkeypatch):
     """Only the profiler sees a read inside one of torch's own operations, such as in `trace`."""
     (seen,) = watch(name, "cpu", lambda: profile(activities=[ProfilerActivity.CPU]), 1, monkeypatch)

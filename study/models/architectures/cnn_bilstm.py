@@ -10,7 +10,6 @@ from study.models.layers import (
     Conv,
     Dense,
     Dropout,
-    LargeDense,
     pool_down_to,
     require_window,
     scaled,
@@ -50,7 +49,7 @@ def build(
         Conv(task.channels, first, kernel, stride=stem, pool=2),
         Conv(first, second, 3, pool=pool),
         BothWays(second, units, layers),
-        LargeDense(length // pool * 2 * units, hidden),
+        Dense(length // pool * 2 * units, hidden),
     )
     classifier = nn.Sequential(Dropout(dropout), Dense(hidden, task.classes, relu=False))
     return SignalNetwork(task, body, classifier)

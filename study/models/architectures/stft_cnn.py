@@ -12,7 +12,6 @@ from study.models.layers import (
     Conv,
     Dense,
     Dropout,
-    LargeDense,
     pool_down_to,
     require_window,
     scaled,
@@ -73,8 +72,8 @@ class SpectrogramNetwork(Network):
             Conv(first, second, (3, 3), padding="valid", pool=(2, 2)),
             Conv(second, third, (3, 3), padding="valid"),
             Conv(third, fourth, (3, 3), padding="valid", pool=pool),
-            LargeDense((rows // pool[0]) * (columns // pool[1]) * fourth, wide),
-            LargeDense(wide, narrow),
+            Dense((rows // pool[0]) * (columns // pool[1]) * fourth, wide),
+            Dense(wide, narrow),
         )
         self.classifier = nn.Sequential(Dropout(dropout), Dense(narrow, task.classes, relu=False))
 

@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 
 from study.signals.readers.clock import names_time
 from study.signals.readers.series import LONG, Unreadable, check_not_interleaved, is_remark
@@ -21,6 +21,8 @@ _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})?")
 _UNIT = re.compile(
     r"[(\[].*[)\]]|[mµun]?(s|sec|v|g)|seconds?|min|h|k?hz|volts?|m+/s\S*|rpm|pa|n|-|", re.I
 )
+_DIGIT = re.compile(r"\d")
+_ZEROS = str.maketrans("123456789", "0" * 9)
 _HEADING = re.compile(r"[^\s(\[]+(?: ?[(\[][^)\]]*[)\]])?|\S+")
 """A word with the unit in brackets that may follow it."""
 
@@ -49,13 +51,23 @@ class Layout:
 def cells_of(line: str, separator: str) -> list[str]:
     if separator == BLANKS:
         return next(csv.reader([line.strip()], delimiter=" ", skipinitialspace=True), [])
-    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    if line and '"' not in line:
+        cells = line.split(separator)
+    else:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
 
 
 def kinds_of(cells: list[str]) -> str:
     """A letter per cell: n for a number, d for a date or time, t for text, a space for nothing."""
     return "".join(map(_kind, cells)).rstrip()
+
+
+def _kinds_of_lines(lines: list[str], separator: str) -> list[str]:
+    """Most lines differ only in their digits, so each pattern is looked at once."""
+    patterns = [line.translate(_ZEROS) for line in lines]
+    kinds = {pattern: kinds_of(cells_of(pattern, separator)) for pattern in set(patterns)}
+    return [kinds[pattern] for pattern in patterns]
 
 
 def _kind(cell: str) -> str:
@@ -68,7 +80,7 @@ def _kind(cell: str) -> str:
 
 def separator_of(lines: list[str]) -> str:
     filled = [line.strip(" ") for line in lines if line.strip()]
-    body = [line for line in filled if re.search(r"\d", line)][-200:]
+    body = list(islice(filter(_DIGIT.search, reversed(filled)), 200))
     marks = [mark for mark in "\t;|," if 2 * sum(mark in line for line in body) > len(body)]
     if not marks or (marks == [","] and _commas_are_decimal(filled)):
         return BLANKS
@@ -102,7 +114,7 @@ def layout_of(lines: list[str], separator: str | None = None) -> Layout:
     """The layout of a file that starts with these lines."""
     separator = separator or separator_of(lines)
     rows = [cells_of(line, separator) for line in lines]
-    kinds = [kinds_of(row) for row in rows]
+    kinds = _kinds_of_lines(lines, separator)
     usual = _usual_kinds(kinds)
     start = _first_row(rows, kinds, usual)
     _check_header(rows[:start], kinds[:start])
@@ -179,6 +191,8 @@ def _check_header(rows: list[list[str]], kinds: list[str]) -> None:
 
 
 def _decimal_mark(rows: list[list[str]], kinds: list[str]) -> str:
+    if "," not in "".join(map("".join, rows)):
+        return "."
     numbers = [
         row[column] for row, kind in zip(rows, kinds, strict=True) for column in _numbers_in(kind)
     ]

@@ -85,9 +85,19 @@ def catalogue() -> dict[int, OfficialFile]:
     return {record.number: record for record in map(OfficialFile.model_validate, rows)}
 
 
+@cache
+def _by_variable() -> dict[str, list[int]]:
+    """The numbers of the records that have a variable of each name."""
+    numbers: dict[str, list[int]] = {}
+    for record in catalogue().values():
+        for sensor in record.sensors:
+            numbers.setdefault(record.variable(sensor), []).append(record.number)
+    return numbers
+
+
 def identify(variables: Iterable[str]) -> list[OfficialFile]:
     """The records that a MATLAB file with these variables holds."""
-    names = set(variables)
-    held = [e for e in catalogue().values() if names & {e.variable(s) for s in e.sensors}]
+    numbers = {number for name in variables for number in _by_variable().get(name, ())}
+    held = [catalogue()[number] for number in sorted(numbers)]
     owner = _WITH_STRAY.get(frozenset(record.prefix for record in held))
     return [record for record in held if owner in (None, record.prefix)]

@@ -28,6 +28,7 @@ RATE_OFFER = "rate_found"
 
 _NOTHING = ("-", "na", "n/a", "#n/a", "nan", "null", "none")
 _LABEL_PER_WINDOW = "(per window)"
+_NO_LABEL = "(none)"
 
 Fields = dict[str, str]
 
@@ -60,8 +61,9 @@ class Listing:
     """The headings that mean nothing here."""
 
 
-def read_manifest(path: Path) -> Listing:
-    header, table = read_table(path)
+def read_manifest(path: Path, labelled: bool = True) -> Listing:
+    """Without `labelled`, as for prediction, rows need no label."""
+    header, table = read_table(path, labelled)
     names = column_names(header)
     _check_header(path, header, names)
     in_kilohertz = "sample_rate" in names and "khz" in header[names.index("sample_rate")].lower()
@@ -77,6 +79,8 @@ def read_manifest(path: Path) -> Listing:
         else:
             if row["labels_in"]:
                 row["label"] = _LABEL_PER_WINDOW
+            elif not labelled and not row["label"]:
+                row["label"] = _NO_LABEL
             places.append(f"Row {line}")
             rows.append(row)
     if not rows and not problems:

@@ -35,19 +35,24 @@ def column_names(header: list[str]) -> list[str]:
     return [name if ALIASES.get(name) in written else ALIASES.get(name, name) for name in written]
 
 
-def read_table(path: Path) -> tuple[list[str], dict[int, list[str]]]:
-    """The header, and the filled rows below it by their line number."""
+def read_table(path: Path, labelled: bool = True) -> tuple[list[str], dict[int, list[str]]]:
+    """The header, and the filled rows below it by their line number.
+
+    Without `labelled`, the header needs only a column of paths.
+    """
+    is_workbook = path.suffix.lower() in (".xlsx", ".xlsm")
     if path.stat().st_size > MAX_BYTES:
         raise UserError(f"{path} is larger than {MAX_BYTES >> 20} MB, so it is not a manifest.")
     try:
-        tables = _sheets(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _splittings(path)
+        tables = _sheets(path) if is_workbook else _splittings(path, labelled)
     except UnicodeError as error:
         raise UserError(f"{path} {NOT_UNICODE}") from error
     except Exception as error:  # The libraries raise errors of many kinds on damaged files.
         raise UserError(
             f"{path} cannot be read: {error}. Save it again as .csv or .xlsx."
         ) from error
-    headed = {name: at for name, table in tables.items() if (at := _header(table)) is not None}
+    headers = {name: _header(table, labelled) for name, table in tables.items()}
+    headed = {name: at for name, at in headers.items() if at is not None}
     if not headed:
         raise UserError(
             f"{path} has no header row with the columns path and label. A manifest lists one "
@@ -63,25 +68,35 @@ def read_table(path: Path) -> tuple[list[str], dict[int, list[str]]]:
     return header, {line: row for line, row in rows if any(row) and row != header}
 
 
-def _header(table: Table) -> int | None:
-    """The index of the first row that names a column of paths and one of labels."""
+def _header(table: Table, labelled: bool) -> int | None:
+    """The index of the first row that names a column of paths, and if asked one of labels."""
     for index, row in enumerate(table[:MAX_TITLE_ROWS]):
         names = column_names(row)
-        if "path" in names and ("label" in names or "labels_in" in names):
+        if "path" in names and ("label" in names or "labels_in" in names or not labelled):
             return index
     return None
 
 
-def _splittings(path: Path) -> dict[str, Table]:
+def _splittings(path: Path, labelled: bool) -> dict[str, Table]:
     """The text, split by the separator that gives a header."""
     with open_unicode(path) as file:
         text = file.read()
     top = text.split("\n", MAX_TITLE_ROWS)[:MAX_TITLE_ROWS]
-    for mark in ",;\t|":
-        if _header([line.split(mark) for line in top]) is not None:
+    marks = ",;\t|"
+    if not labelled:  # The wrong separator can leave `path (relative);rpm` as one heading.
+        marks = "".join(sorted(marks, key=lambda mark: -_width(top, mark)))
+    for mark in marks:
+        if _header([line.split(mark) for line in top], labelled) is not None:
             rows = csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True)
             return {mark: [[_cell(value) for value in row] for row in rows]}
     return {}
+
+
+def _width(lines: list[str], mark: str) -> int:
+    """How many columns the header has with this separator."""
+    table = [line.split(mark) for line in lines]
+    at = _header(table, labelled=False)
+    return 0 if at is None else len(table[at])
 
 
 def _sheets(path: Path) -> dict[str, Table]:
