@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 from torch.nn import functional as F
 
 from study.models.cpu import functions
@@ -97,6 +98,24 @@ class MaxPool(Layer):
         return skip is None or (is_compiled(skip) and skip.shape == x.shape)
 
 
+class _Product(torch.autograd.Function):
+    """The first part of `functions.Convolution`, on the same kernels."""
+
+    @staticmethod
+    def forward(ctx: Any, geometry: Geometry, weight: Tensor, x: Tensor) -> Tensor:
+        ctx.plan = functions.product_plan(geometry, weight.shape, x.shape[1:])
+        sources, weight = ctx.plan.padded([x]), weight.contiguous()
+        ctx.save_for_backward(weight, *sources)
+        return ctx.plan.forward(sources, weight, None)
+
+    @staticmethod
+    @once_differentiable
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        weight, *sources = ctx.saved_tensors
+        needed = ctx.needs_input_grad[2:]
+        return None, *ctx.plan.backward(gradient.contiguous(), sources, weight, needed)
+
+
 class Convolver(Layer):
     """A `Conv` that has no weights of its own, for layers that compute theirs."""
 
@@ -131,15 +150,24 @@ class Convolver(Layer):
         x = _pooled(x.permute(0, 2, 3, 1), skip, self.pool)
         return F.relu(x) if self.relu else x
 
-    def _fits_kernels(
-        self, weight: Tensor, bias: Tensor | None, maps: Sequence[Tensor], skip: Tensor | None
-    ) -> bool:
-        """Whether the compiled form computes just what the plain form would."""
+    def product(self, weight: Tensor, x: Tensor) -> Tensor:
+        """The convolution alone, for a layer that does what follows in fewer passes itself."""
+        if self._product_fits_kernels(weight, [x]):
+            return _Product.apply(self.geometry, weight, x)
+        return self._convolved(x, weight, None).permute(0, 2, 3, 1)
+
+    def _product_fits_kernels(self, weight: Tensor, maps: Sequence[Tensor]) -> bool:
         if not (self.may_compile and is_compiled(weight, *maps)):
             return False
         if weight.ndim != 3 or weight.shape[1] != math.prod(self.geometry.kernel):
             return False
-        if any(x.ndim != 4 for x in maps):
+        return all(x.ndim == 4 for x in maps)
+
+    def _fits_kernels(
+        self, weight: Tensor, bias: Tensor | None, maps: Sequence[Tensor], skip: Tensor | None
+    ) -> bool:
+        """Whether the compiled form computes just what the plain form would."""
+        if not self._product_fits_kernels(weight, maps):
             return False
         outputs, norm = weight.shape[0], self.norm
         if skip is not None:

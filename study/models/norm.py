@@ -1,5 +1,6 @@
 """Batch norm as a layer of its own, for networks in which it does not follow a convolution."""
 
+import math
 from typing import Any
 
 import torch
@@ -12,6 +13,9 @@ from study.models.cpu.guards import is_compiled, is_stock_batch_norm
 from study.models.cpu.plans import rows
 from study.models.geometry import Geometry
 from study.models.layers import Layer
+
+LANES = 8
+"""The kernels are slow on rows that do not fill vectors of this many numbers."""
 
 
 class Norm(Layer):
@@ -45,16 +49,34 @@ def _moments(x: Tensor) -> Tensor:
     return by_position.double().sum(1).flatten()
 
 
+def _joined_positions(layer: Norm, x: Tensor) -> int:
+    """How many neighbouring positions are read as one row, so that its vectors are full."""
+    wanted = LANES // math.gcd(x.shape[3], LANES)
+    return wanted if layer.pool.kernel == (1, 1) and x.shape[2] % wanted == 0 else 1
+
+
+def _repeated(lines: Tensor, channels: int, positions: int) -> Tensor:
+    """Lines of a number for each channel, with each line repeated for the joined positions."""
+    return lines.view(-1, 1, channels).expand(-1, positions, -1).contiguous().view(-1)
+
+
 class _Normalising(torch.autograd.Function):
     """The part of `functions.Convolution` that follows its product, on the same kernels."""
 
     @staticmethod
     def forward(ctx: Any, layer: Norm, x: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
         x, measures = x.contiguous(), layer.norm.training
-        plan = functions.activation_plan(layer.pool, layer.relu, x.shape[1:3], x.shape[3])
+        batch, height, _, channels = x.shape
         affine = functions._normalised(layer.norm, x, _moments(x) if measures else None)
-        out = plan.forward(x, None, affine)
-        ctx.plan, ctx.share = plan, 1 / rows(x) if measures else 0.0
+        ctx.share, ctx.shape = 1 / rows(x) if measures else 0.0, x.shape
+        ctx.joined = joined = _joined_positions(layer, x)
+        if joined > 1:
+            x = x.view(batch, height, -1, joined * channels)
+            affine = _repeated(affine, channels, joined)
+        ctx.plan = functions.activation_plan(layer.pool, layer.relu, x.shape[1:3], x.shape[3])
+        out = ctx.plan.forward(x, None, affine)
+        # Reshaping in place leaves the result a tensor of its own, which a caller may change.
+        out.resize_(batch, out.shape[1], joined * out.shape[2], channels)
         ctx.save_for_backward(out, x, affine)
         return out
 
@@ -62,9 +84,12 @@ class _Normalising(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         out, x, affine = ctx.saved_tensors
+        channels, width = ctx.shape[3], x.shape[3]
+        gradient = gradient.reshape(len(x), *ctx.plan.result)
         routed, sums = ctx.plan.backward(gradient, out, x, None, affine)
-        channels = x.shape[3]
-        of_scale, of_shift = x.new_empty(channels), x.new_empty(channels)
-        inputs = routed, sums, x, affine, rows(x), channels, ctx.share
+        if ctx.joined > 1:
+            sums = _repeated(sums.view(2, ctx.joined, channels).sum(1), channels, ctx.joined)
+        of_scale, of_shift = x.new_empty(width), x.new_empty(width)
+        inputs = routed, sums, x, affine, rows(x), width, ctx.share
         ctx.plan.code.denormalise(routed, of_scale, of_shift, *inputs)
-        return None, routed, of_scale, of_shift
+        return None, routed.view(ctx.shape), of_scale[:channels], of_shift[:channels]

@@ -67,9 +67,8 @@ class Steps:
             options |= {"device": "cpu", "windows": {"train": 20, "validation": 20}}
         table = contested(self.data, arch, trials, epochs, shares, **options)
         table.to_csv(self.out / f"{step}.csv", index=False)
-        text = (
-            f"{arch}, {trials} trials x {epochs} epochs, {self.machine}\n\n{as_markdown(table)}\n"
-        )
+        title = f"{arch}, {trials} trials x {epochs} epochs, {self.machine}"
+        text = f"{title}\n\n{as_markdown(table)}\n"
         (self.out / f"{step}.md").write_text(text)
         click.echo(text)
 

@@ -8,13 +8,18 @@ from torch.nn import functional as F
 
 from study.core.task import Task
 from study.models.base import Network
-from study.models.layers import Conv, Dense, Dropout, Mean, require_window, scaled
+from study.models.layers import Conv, Dense, Dropout, Mean, require_window, scaled, use_plain_layers
 from study.models.norm import Norm
 from study.models.signals import SignalNetwork
 
 CHANNELS = (4, 8, 16)
 JOINED_POSITIONS = 16
 """Torch is slow on rows of a few channels, so up to this many positions are read as one row."""
+
+
+def _repeated(channels: Tensor, positions: int) -> Tensor:
+    """Numbers for each channel, repeated to fit a row of several positions."""
+    return channels[..., None, :].expand(*channels.shape[:-1], positions, -1).flatten(-2)
 
 
 class ShrinkageUnit(nn.Module):
@@ -31,9 +36,12 @@ class ShrinkageUnit(nn.Module):
         self.share = nn.Sequential(
             Dense(outputs, outputs, norm=True), Dense(outputs, outputs, relu=False), nn.Sigmoid()
         )
+        # These layers are so small that calling a kernel takes longer than torch's own product.
+        use_plain_layers(self.share)
 
     def forward(self, x: Tensor) -> Tensor:
-        found = self.branch(x)
+        norm, middle, last = self.branch
+        found = last.product(last.weight, middle(norm(x)))
         if self.stride > 1:
             x = x[:, :, :: self.stride]
         if self.new_channels:
@@ -41,11 +49,12 @@ class ShrinkageUnit(nn.Module):
         batch, _, length, channels = found.shape
         joined = math.gcd(length, JOINED_POSITIONS)
         found = found.reshape(batch, length // joined, joined * channels)
+        found = found + _repeated(last.bias, joined)
         sign = found.detach().sign()
         size = found * sign
         mean_size = size.sum(1).unflatten(1, (joined, channels)).sum(1) / length
-        threshold = (mean_size * self.share(mean_size)).repeat(1, joined)[:, None]
-        excess = (size + threshold.neg()).relu_()
+        threshold = mean_size * self.share(mean_size)
+        excess = (size + _repeated(-threshold, joined)[:, None]).relu_()
         return torch.addcmul(x, sign.view(x.shape), excess.view(x.shape))
 
 

@@ -41,10 +41,11 @@ class QuadraticConv(Convolver):
         self.finish = Norm(outputs, pool=2)
 
     def forward(self, x: Tensor) -> Tensor:
-        gate = self.convolve(self.pace * self.gate, self.pace * self.gate_bias, x)
-        no_bias = torch.zeros_like(self.gate_bias)
-        total = self.convolve(self.pace * self.power, no_bias, x * x, skip=self.linear(x) * gate)
-        return self.finish(total)
+        assert self.linear.bias is not None
+        linear = self.product(self.linear.weight, x).add_(self.linear.bias)
+        gate = self.product(self.pace * self.gate, x).add_(self.pace * self.gate_bias)
+        power = self.product(self.pace * self.power, x * x)
+        return self.finish(power.add_(linear * gate))
 
 
 def build(
