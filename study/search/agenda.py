@@ -125,13 +125,21 @@ class Agenda:
         if not running.costs.are_known:
             jobs = running.open_trials + running.unstarted_finals
             seconds = jobs * self.forecast.typical_trial_seconds
-        pending = len(running.pending)
-        return seconds / pending > total / workers and seconds / (1 + pending) > _urgency(other)[1]
+        pending, tail = len(running.pending), _tail(running)
+        is_late = seconds / pending + tail > total / workers
+        return is_late and seconds / (1 + pending) + tail > _urgency(other)[1]
 
 
 def _urgency(work: CellWork) -> Urgency:
-    """Cells that have not started go first. Then come the costly ones, so that none ends alone."""
-    return not work.started, work.seconds_left / (1 + len(work.pending))
+    """Cells that have not started go first, and then the one that would end last."""
+    return not work.started, work.seconds_left / (1 + len(work.pending)) + _tail(work)
+
+
+def _tail(work: CellWork) -> float:
+    """The seconds that no number of workers can shorten: a last trial, and a final after it."""
+    if work.searching:
+        return work.costs.whole_trial_seconds + work.one_final_seconds
+    return work.one_final_seconds
 
 
 def _include(cells: set[CellWork], work: CellWork, belongs: bool) -> None:

@@ -156,6 +156,10 @@ class CellWork:
         return self.startable_finals
 
     @property
+    def one_final_seconds(self) -> float:
+        return self.costs.final_seconds if self.cell.finals else 0
+
+    @property
     def finals_seconds(self) -> float:
         """A cautious estimate for the finals that have not started.
 

@@ -57,6 +57,11 @@ class Costs:
         return self._projected_seconds or self._seconds / max(self._trials, 1)
 
     @property
+    def whole_trial_seconds(self) -> float:
+        """A cautious estimate for a trial that is not pruned."""
+        return max(self.longest_seconds, self._projected_seconds)
+
+    @property
     def final_seconds(self) -> float:
         """A cautious estimate for one final."""
-        return self._final_factor * max(self.longest_seconds, self._projected_seconds)
+        return self._final_factor * self.whole_trial_seconds

@@ -126,7 +126,7 @@ class Rounds:
         cost = sum(work.costs.trial_seconds * (1 + len(work.pending)) for work in waiting)
         cost += forecast.finals_seconds
         # However many workers there are, a cell's finals come after its last trial.
-        longest = max(work.costs.trial_seconds + _one_final(work) for work in waiting)
+        longest = max(work.costs.trial_seconds + work.one_final_seconds for work in waiting)
         if time.monotonic() + TIME_MARGIN * max(cost / workers, longest) < self._deadline:
             self._allowed += 1
             return waiting
@@ -134,7 +134,3 @@ class Rounds:
             work.budget = work.started
         self._say(f"The time limit ends the search after {self._allowed} trials a cell.")
         return waiting
-
-
-def _one_final(work: CellWork) -> float:
-    return work.costs.final_seconds if work.cell.finals else 0

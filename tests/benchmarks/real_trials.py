@@ -1,6 +1,6 @@
 """Train random configurations of WDCNN to their end, for the simulated cluster's learning curves.
 
-The result replaces real_trials.csv beside this file. It takes about five minutes on one core.
+The result replaces real_trials.csv beside this file. It takes about seven minutes on one core.
 """
 
 import tempfile
@@ -40,7 +40,7 @@ def row(trial):
     objectives = {point.epoch: point.objective for point in trial.curve}
     epochs = (*rung_epochs(EPOCHS), EPOCHS)
     stages = {stage: objectives.get(epoch) for stage, epoch in zip(STAGES, epochs, strict=True)}
-    return trial.settings | stages | {"seconds": trial.seconds}
+    return trial.settings | stages
 
 
 @click.command(help=__doc__)

@@ -1,20 +1,22 @@
 """What a job would score and how long it would take, as far as real trials tell.
 
 **Scores.** real_trials.csv has 100 random configurations of WDCNN, trained on CWRU. A Gaussian
-process through them gives a configuration's objective at both rungs and at the end. To that is
+process through their logits gives a configuration's objective at both rungs and at the end. To that is
 added the error that the process made on one real trial that it had not seen, at all three points,
 so an early score misleads as often as it did there. Every architecture gets this one surface.
 Settings that WDCNN lacks have no effect, and nothing diverges.
 
-**Times.** See `TIMES`. Each job's time is also scattered as those of the real trials were.
+**Times.** See `TIMES`. A configuration's time is scattered around that, whatever its score.
 """
 
 import math
+import random
 import warnings
 from functools import cache
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from study.search.contestants import contestants_of
 from study.settings.files import resolve
@@ -33,6 +35,9 @@ ARENA_SECONDS = {
 ARENA_WORK = 12 * 512 * 4096
 """Its epochs x training windows x samples of a window."""
 
+SCATTER = 0.35
+"""The deviation of the logarithm of a trial's time within one architecture, in `quick`."""
+
 WIDE = ("serconv", "resconv", "osaconv", "csaconv", "md-daconv", "resnet18")
 
 TIMES = {
@@ -50,7 +55,7 @@ class Surface:
         space = contestants_of(resolve("full", {"architectures": "wdcnn"}))[0].space
         self._names = [name for name, dimension in space.items() if dimension.searched]
         self._points = np.array([self._point(space, row) for _, row in table.iterrows()])
-        scores = table[list(STAGES)].to_numpy()
+        scores = logit(table[list(STAGES)].to_numpy())
         self._mean, self._deviation = scores.mean(0), scores.std(0)
         shape = kernels.RBF(np.full(len(self._names), 2.0), (0.3, 100))
         process = GaussianProcessRegressor(1.0 * shape + kernels.WhiteKernel(0.2, (0.02, 1)))
@@ -62,7 +67,6 @@ class Surface:
         inverse = np.linalg.inv(process.kernel_(self._points))
         self.errors = process.alpha_ / inverse.diagonal()[:, None] * self._deviation
         self.explained = 1 - self.errors.var(0) / self._deviation**2
-        self._scatter = (table["seconds"] / table["seconds"].median()).to_numpy()
 
     def _point(self, space, settings):
         """Each setting's place in its own range, or the middle where the trial lacks it."""
@@ -74,7 +78,7 @@ class Surface:
         nearness = np.exp(-0.5 * (((self._points - point) / self._scales) ** 2).sum(1))
         expected = self._mean + self._deviation * (nearness @ self._weights)
         luck = derive_seed(job.work.cell.slot, job.record.seed) % len(self.errors)
-        return np.clip(expected + self.errors[luck], 0, 1).tolist()
+        return expit(expected + self.errors[luck]).tolist()
 
     def seconds(self, job, times):
         """For the job's whole length. A configuration's finals are scattered as its trial was."""
@@ -85,7 +89,7 @@ class Surface:
             seconds *= (spec.values["width"] / 0.25) ** 1.5 * 8 / spec.values["stem"]
         work = spec.epochs * spec.settings.windows.train * spec.settings.window
         luck = derive_seed(job.work.cell.slot, job.work.settings.seed, job.record.settings)
-        return seconds * work / ARENA_WORK * self._scatter[luck % len(self._scatter)]
+        return seconds * work / ARENA_WORK * random.Random(luck).lognormvariate(0, SCATTER)
 
 
 def _place(dimension, value):
