@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+from study.engine.forks import head_start
 from study.pipeline import Outcome, execute
 from study.plan.loading import Load
 from study.plan.whole import Plan, make_plan
@@ -37,7 +38,8 @@ def launch(
 ) -> Outcome:
     """Plan the study, run or resume it, and report. A time limit counts from `began`."""
     began = began or time.monotonic()
-    outcome = execute(prepare(settings, out, terminal, load), cluster, terminal, began)
+    with head_start(cluster):
+        outcome = execute(prepare(settings, out, terminal, load), cluster, terminal, began)
     if not outcome.signal:
         from study.terminal.ranking import show_ranking
 

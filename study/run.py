@@ -4,6 +4,7 @@ import atexit
 import gc
 import sys
 import time
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -65,10 +66,14 @@ def main(
 ) -> None:
     """Tune bearing-diagnosis architectures and rank them. The same command again resumes."""
     began = time.monotonic()
-    with exit_on_user_error():
+    with exit_on_user_error(), ExitStack() as stack:
         if listing:
             _list()
             return
+        if not dry_run:
+            from study.engine.forks import head_start
+
+            stack.enter_context(head_start(cluster))
         from study.launch import launch
         from study.settings.files import parse_assignment, resolve
         from study.terminal.console import Terminal

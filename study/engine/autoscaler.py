@@ -9,24 +9,11 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from study.engine.private import autoscaler_v1_status, autoscaler_v2_status
+
 HAND_STARTED = re.compile("node_[0-9a-f]{56}")
 """The older autoscaler's name for a kind of node, on a cluster that it only watches."""
 RECENT_SECONDS = 10
-
-
-def autoscaler_v2_status() -> Any:
-    """What `ray status` shows of the nodes and of the autoscaler's last round, as Ray's message."""
-    from ray.core.generated.autoscaler_pb2 import GetClusterStatusReply
-    from ray.experimental.internal_kv import internal_kv_get_gcs_client
-
-    return GetClusterStatusReply.FromString(internal_kv_get_gcs_client().get_cluster_status(10))
-
-
-def autoscaler_v1_status() -> bytes | None:
-    """The same from the older autoscaler, as JSON. The newer one writes none."""
-    from ray.experimental.internal_kv import _internal_kv_get
-
-    return _internal_kv_get("__autoscaling_status")
 
 
 @dataclass(frozen=True)

@@ -1,52 +1,54 @@
-"""Running a schedule on Tune: every trial and final is a Tune trial on a reused worker."""
+"""Running a schedule on Tune's workers: each is given its next pack whenever it answers."""
 
 import pickle
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import ray
-from ray import tune
-from ray.train._internal.storage import StorageContext
-from ray.tune.experiment import Trial
-from ray.tune.schedulers import FIFOScheduler
-from ray.tune.search import SearchAlgorithm
+from ray.exceptions import RayError
+from ray.tune.schedulers import TrialScheduler
 
 from study.core.errors import UserError
-from study.engine import worker
-from study.engine.controller import Controller, WorkerTrial
-from study.engine.losses import explain
+from study.engine.assignments import Assignment, take_jobs
+from study.engine.crew import LOOK_AHEAD, Crew
+from study.engine.equipment import Supplies, installed, packed_code
+from study.engine.losses import ANSWER_SECONDS, explain
+from study.engine.nodes import on_node
+from study.engine.packs import SLATE_SUFFIX, Answer, read_slate
 from study.engine.supply import Supply
-from study.search.cell import Job
+from study.engine.tuner import drive
 from study.search.resources import WorkerResources
-from study.search.schedule import Loss, Schedule
-
-LOOK_AHEAD = 8
-"""Requests left open beyond the running workers: new nodes take them, and autoscalers see them."""
+from study.search.schedule import Schedule
 
 QUIET_SECONDS = 10
 """How long no job may run before the user is told why."""
 
+REST_SECONDS_PER_WORKER = 0.005
+SHORTEST_REST_SECONDS = 0.03
+"""An idle worker asks for work after each rest. The more are idle, the longer each one rests."""
 
-class _Scheduler(FIFOScheduler):
-    """Gives Tune the dispatcher's decision on each result."""
-
-    def __init__(self, dispatcher: "Dispatcher") -> None:
-        super().__init__()
-        self._dispatcher = dispatcher
-
-    def on_trial_result(self, tune_controller: Any, trial: Trial, result: dict[str, Any]) -> str:
-        return self._dispatcher.decide(trial, result)
-
-    def choose_trial_to_run(self, tune_controller: Any) -> None:
-        return None
+IDLE_SECONDS = 60
+"""A worker that has had no job for this long ends, so that an autoscaler can remove its node."""
 
 
-class Dispatcher(tune.Callback):
+@dataclass
+class _Worker:
+    actor: ray.actor.ActorHandle
+    node_id: str
+    files: str
+    """The stem of the files on its node that tell of its last jobs."""
+    resources: WorkerResources
+    assignment: Assignment | None = None
+    idle_since: float | None = None
+
+
+class Dispatcher:
     """`trainer` replaces `training.trainer.Trainer`, so that scheduling can be tested alone."""
 
     def __init__(
@@ -60,148 +62,183 @@ class Dispatcher(tune.Callback):
         root = Path(__file__).parents[2]
         distinct = {id(array): array for array in samples.values()}
         stored = {key: ray.put(np.asarray(array)) for key, array in distinct.items()}
-        self._supplies = worker.Supplies(
-            code=ray.put(worker.packed_code(root)),
+        self._supplies = Supplies(
+            code=ray.put(packed_code(root)),
             root=str(root),
             samples={task: stored[id(array)] for task, array in samples.items()},
-            versions=worker.installed(),
+            versions=installed(),
             threads=schedule.settings.cpus_per_trial,
             trainer=ray.cloudpickle.dumps(trainer) if trainer else None,
             card_problems=card_problems,
         )
-        self._shapes: dict[WorkerResources, tune.PlacementGroupFactory] = {}
-        self._resources: dict[Trial, WorkerResources] = {}
-        self._whereabouts: dict[ray.actor.ActorHandle, ray.ObjectRef] = {}
-        self._workers: dict[Trial, ray.actor.ActorHandle] = {}
-        self._jobs: dict[Trial, Job] = {}
+        self._supply = Supply(schedule.settings.cpus_per_trial)
+        self._crew = Crew(self._supply)
+        self._workers: dict[str, _Worker] = {}
+        self._slates: dict[str, ray.ObjectRef] = {}
+        """Those that are being fetched, for the present packs of these workers."""
         self._unfit: list[str] = []
-        self._failure: Exception | None = None
         self._last_work = time.monotonic()
         self._start_failures = 0
 
     def run(self, tick: Callable[[], None]) -> None:
-        """Work until the schedule is finished. `tick` is called about ten times a second."""
-        with tempfile.TemporaryDirectory() as scratch:
-            self._storage = StorageContext(scratch, "bearing-study", trial_dir_name="trial")
-            self._tune = Controller(
-                search_alg=SearchAlgorithm(),
-                scheduler=_Scheduler(self),
-                callbacks=[self],
-                storage=self._storage,
-                reuse_actors=True,
-            )
-            self._tune.prepare()
-            try:
-                while not self._schedule.finished:
-                    self._balance(self._schedule.demand())
-                    self._tune.step()
-                    self._watch()
-                    tick()
-            finally:
-                self._tune.abandon()
-
-    def _shape(self, resources: WorkerResources) -> tune.PlacementGroupFactory:
-        if resources not in self._shapes:
-            bundle = Supply(self._supplies["threads"]).bundle(resources)
-            self._shapes[resources] = tune.PlacementGroupFactory([bundle])
-        return self._shapes[resources]
-
-    def _balance(self, demand: Counter[WorkerResources]) -> None:
-        """Open a Tune trial for each job that could start, and give up workers that none needs."""
-        for resources in {*demand, *self._shapes}:
-            shape = self._shape(resources)
-            waiting = self._tune.waiting(shape)
-            placed = len(self._tune.starting(shape)) - len(waiting)
-            wanted = demand[resources] - placed
-            while wanted > 0 and self._tune.has_idle(shape):
-                self._open(resources)
-                wanted -= 1
-            wanted = min(max(wanted, 0), LOOK_AHEAD)
-            for _ in range(wanted - len(waiting)):
-                self._open(resources)
-            for trial in waiting[wanted:]:
-                self._tune.stop_trial(trial)
-            if demand.total() > demand[resources]:
-                self._tune.release(shape)
-        self._tune.forget_finished()
-        for trial in [trial for trial in self._resources if trial.is_finished()]:
-            del self._resources[trial]
-            self._workers.pop(trial, None)
-
-    def _open(self, resources: WorkerResources) -> None:
-        trial = WorkerTrial(self._storage, self._shape(resources))
-        self._resources[trial] = resources
-        self._tune.open(trial)
-
-    def on_trial_start(
-        self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
-    ) -> None:
-        actor = self._workers[trial] = trial.temporary_state.ray_actor
-        if actor not in self._whereabouts:
-            self._whereabouts[actor] = actor.whereabouts.remote()
-        resources = self._resources[trial]
-        spec = None
-        patience: tuple[float, ...] = ()
-        if job := self._schedule.take(resources):
-            self._jobs[trial] = job
-            spec = pickle.dumps(self._schedule.spec_of(job))
-            patience = tuple(self._schedule.patience_for(job))
-        # An actor runs calls in order, so this one is there before Tune's first step.
-        actor.assign.remote(self._supplies, resources.gpu_share, spec, patience)
-
-    def decide(self, trial: Trial, result: dict[str, Any]) -> str:
-        job = self._jobs.pop(trial, None)
-        if job is None:
-            return FIFOScheduler.STOP
-        if "unfit" in result:
-            if result["unfit"] not in self._unfit:
-                self._unfit.append(result["unfit"])
-                self._schedule.say(f"{result['unfit']} It gets no work.")
-            self._schedule.retry(job)
-            # The worker keeps its place, or the next one would be started in the same spot.
-            return FIFOScheduler.NOOP
-        self._last_work, self._start_failures = time.monotonic(), 0
+        """Work until the schedule is finished. `tick` is called at least ten times a second."""
+        self._tick = tick
         try:
-            if self._schedule.report(job, result["progress"]):
-                self._jobs[trial] = job
-                return FIFOScheduler.CONTINUE
-        except Exception as error:  # Tune would turn it into text
-            self._failure = error
-        if result["grown"]:
-            self._tune.retire(trial)
-            del self._whereabouts[self._workers[trial]]
-        return FIFOScheduler.STOP
+            drive(self)
+        finally:
+            for worker in self._workers.values():
+                ray.kill(worker.actor)
+            self._crew.dismiss()
 
-    def on_trial_error(
-        self, iteration: int, trials: list[Trial], trial: Trial, **info: Any
-    ) -> None:
-        error = self._tune.last_error
-        if job := self._jobs.pop(trial, None):
-            if error and isinstance(error.__cause__, ray.exceptions.OutOfMemoryError):
-                error = error.__cause__
-            try:
-                loss = explain(error, *ray.get(self._whereabouts.pop(self._workers[trial])))
-            except ray.exceptions.RayError:
-                loss = Loss("The worker died before it began.", node_lost=True)
+    def step(self) -> bool:
+        self._read_late_slates()
+        demand = self._schedule.demand()
+        self._tick()
+        if self._schedule.finished:
+            return False
+        idle = Counter(w.resources for w in self._workers.values() if w.idle_since is not None)
+        self._crew.balance(demand, idle)
+        if demand:
+            self._schedule.note_capacity(max(map(self._crew.capacity, demand)))
+        self._watch(demand)
+        return True
+
+    def request(self, trial_id: str) -> dict[str, Any] | None:
+        if not self._crew.shapes:  # Without a trial, Tune asks again and again, and takes no step.
+            self.step()
+        return self._crew.request(trial_id)
+
+    def withdrawn(self) -> list[str]:
+        return self._crew.withdrawn()
+
+    def answered(self, trial_id: str, result: dict[str, Any]) -> str:
+        if "greeting" in result:
+            return self._welcome(trial_id, *result["greeting"])
+        if "unfit" in result:
+            return self._bench(trial_id, result["unfit"])
+        if "answer" in result:
+            return self._take_in(trial_id, result["answer"])
+        return self._employ(trial_id)
+
+    def lost(self, trial_id: str, error: Exception | None) -> None:
+        if trial_id not in self._crew.shapes:
+            return
+        worker = self._workers.get(trial_id)
+        self._forget(trial_id)
+        if worker is None:
+            self._note_start_failure(error)
+        elif assignment := worker.assignment:
+            loss = explain(error, worker.node_id, worker.files)
+            if assignment.has_several and not loss.node_lost:
+                with suppress(RayError):
+                    slate = ray.get(_fetch_slate(worker), timeout=ANSWER_SECONDS)
+                    assignment.note_reading(read_slate(assignment.number, *slate))
             self._last_work = time.monotonic()
-            try:
-                self._schedule.lost(job, loss)
-            except Exception as failure:  # Tune would turn it into text
-                self._failure = failure
+            assignment.note_loss(loss)
+
+    def _welcome(self, trial_id: str, actor: Any, node_id: str, files: str) -> str:
+        resources = self._crew.welcome(trial_id)
+        self._workers[trial_id] = _Worker(actor, node_id, files, resources)
+        if not self._supply.suits(resources, node_id):
+            return self._end(trial_id)
+        actor.supply.remote(self._supplies, resources.gpu_share)
+        return self._employ(trial_id)
+
+    def _bench(self, trial_id: str, reason: str) -> str:
+        worker = self._workers[trial_id]
+        if reason not in self._unfit:
+            self._unfit.append(reason)
+            self._schedule.say(f"{reason} It gets no work.")
+        assert worker.assignment
+        worker.assignment.give_back()
+        worker.assignment = None
+        self._slates.pop(trial_id, None)
+        # The worker keeps its place, or the next one would be started in the same spot.
+        return TrialScheduler.NOOP
+
+    def _take_in(self, trial_id: str, answer: Answer) -> str:
+        worker = self._workers[trial_id]
+        self._last_work, self._start_failures = time.monotonic(), 0
+        self._slates.pop(trial_id, None)
+        assert worker.assignment
+        if worker.assignment.note_answer(answer):
+            return TrialScheduler.CONTINUE
+        worker.assignment = None
+        return self._end(trial_id) if answer.grown else self._employ(trial_id)
+
+    def _employ(self, trial_id: str) -> str:
+        """Jobs are chosen when a worker is free, so that the sampler has seen all results."""
+        worker = self._workers[trial_id]
+        workers = max(self._crew.capacity(worker.resources), 1)
+        demand = self._schedule.demand()
+        if jobs := take_jobs(self._schedule, worker.resources, workers):
+            worker.assignment, worker.idle_since = Assignment(self._schedule, jobs, workers), None
+            worker.actor.assign.remote(pickle.dumps(worker.assignment.pack()))
+            self._schedule.workers = max(self._schedule.workers, self._busy_workers())
+            return TrialScheduler.CONTINUE
+        if worker.idle_since is None:
+            worker.idle_since = time.monotonic()
+        is_in_the_way = demand.total() > demand[worker.resources]
+        if is_in_the_way or time.monotonic() - worker.idle_since > IDLE_SECONDS:
+            return self._end(trial_id)
+        idle = sum(other.idle_since is not None for other in self._workers.values())
+        worker.actor.rest.remote(max(REST_SECONDS_PER_WORKER * idle, SHORTEST_REST_SECONDS))
+        return TrialScheduler.CONTINUE
+
+    def _end(self, trial_id: str) -> str:
+        self._forget(trial_id)
+        return TrialScheduler.STOP
+
+    def _forget(self, trial_id: str) -> None:
+        self._workers.pop(trial_id, None)
+        self._slates.pop(trial_id, None)
+        self._crew.remove(trial_id)
+
+    def _read_late_slates(self) -> None:
+        for trial_id, worker in self._workers.items():
+            if not (worker.assignment and worker.assignment.is_late):
+                continue
+            if trial_id not in self._slates:
+                self._slates[trial_id] = _fetch_slate(worker)
+            elif ray.wait([self._slates[trial_id]], timeout=0)[0]:
+                slate = 0.0, b""
+                with suppress(RayError):
+                    slate = ray.get(self._slates.pop(trial_id))
+                worker.assignment.note_reading(read_slate(worker.assignment.number, *slate))
+
+    def _note_start_failure(self, error: Exception | None) -> None:
+        """The limit is above the number of workers, which may all be lost with their nodes."""
+        if getattr(error, "preempted", False):
             return
         self._start_failures += 1
-        if self._start_failures > 4 * LOOK_AHEAD + 2 * self._schedule.workers and not self._jobs:
-            self._failure = UserError(f"Ray cannot start workers: {error}")
+        limit = 4 * LOOK_AHEAD + 2 * self._crew.largest
+        if self._start_failures > limit and not self._busy_workers():
+            raise UserError(f"Ray cannot start workers: {error}")
 
-    def _watch(self) -> None:
-        if self._failure:
-            raise self._failure
-        if self._jobs:
+    def _busy_workers(self) -> int:
+        return sum(worker.assignment is not None for worker in self._workers.values())
+
+    def _watch(self, demand: Counter[WorkerResources]) -> None:
+        if self._busy_workers():
             self._last_work = time.monotonic()
-        elif time.monotonic() - self._last_work > QUIET_SECONDS:
+            self._supply.watch(())
+            return
+        self._supply.watch(demand)
+        if time.monotonic() - self._last_work > QUIET_SECONDS:
             if self._unfit:
                 raise UserError(self._unfit[0])
             self._schedule.say(
                 "Waiting for a free worker. `ray status` shows what the cluster has."
             )
             self._last_work = float("inf")
+
+
+def _fetch_slate(worker: _Worker) -> ray.ObjectRef:
+    """The time on the worker's node, and then the content of its slate."""
+
+    # As an inner function it travels by value, so the node needs none of this project's code.
+    def read(name: str) -> tuple[float, bytes]:
+        now, path = time.monotonic(), Path(name)
+        return now, path.read_bytes() if path.exists() else b""
+
+    return on_node(worker.node_id, read, worker.files + SLATE_SUFFIX)

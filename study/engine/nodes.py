@@ -11,8 +11,8 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from study.core.errors import UserError
 from study.engine import probe
+from study.engine.equipment import installed, mismatch
 from study.engine.supply import UNNAMED_GPU, alive_nodes, bundle_of, kind_of, summoned
-from study.engine.worker import installed, mismatch
 from study.settings.sections import Settings
 
 ANSWER_SECONDS = 15

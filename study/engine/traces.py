@@ -43,31 +43,33 @@ class Traces:
         self._pid, self._exit = os.getpid(), os._exit
         os._exit = self._exit_with_note
         _die_on_sigterm()
+        self._process = psutil.Process()
         self._jobs = 0
         self._first_job_bytes = 0
 
     def begin_job(self) -> None:
         self._jobs += 1
-        self._log.truncate(0)
+        if self._log_bytes():
+            self._log.truncate(0)
 
     def log(self) -> str | None:
         """The end of what the present job has printed."""
         sys.stdout.flush()
         sys.stderr.flush()
-        return readable(self._tail())
+        return readable(self._tail()) if self._log_bytes() else None
 
     def trim_log(self) -> None:
         """Keep a model that prints without end from filling the disk."""
-        if self._log_path.stat().st_size > LARGEST_LOG_FILE:
+        if self._log_bytes() > LARGEST_LOG_FILE:
             tail = self._tail()
             self._log.truncate(0)
             self._log.write(tail)
 
     def has_grown(self) -> bool:
-        memory = psutil.Process().memory_info()
+        memory = self._process.memory_info()
         # The samples are shared with the other workers, where the system tells that apart.
         own_bytes = memory.rss - getattr(memory, "shared", 0)
-        if self._jobs == 1:
+        if self._jobs == 1 or not self._first_job_bytes:
             self._first_job_bytes = own_bytes
         return own_bytes - self._first_job_bytes > GROWTH_BYTES
 
@@ -82,9 +84,12 @@ class Traces:
     def _exit_with_note(self, status: int) -> NoReturn:
         self.end(f"{EXIT_NOTE}{status}\n", status)
 
+    def _log_bytes(self) -> int:
+        return os.fstat(self._log.fileno()).st_size
+
     def _tail(self) -> bytes:
         with self._log_path.open("rb") as file:
-            file.seek(max(self._log_path.stat().st_size - LOG_BYTES, 0))
+            file.seek(max(self._log_bytes() - LOG_BYTES, 0))
             return file.read(LOG_BYTES)
 
 

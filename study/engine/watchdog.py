@@ -61,6 +61,10 @@ class Watchdog:
                 self._watch = None
                 faulthandler.cancel_dump_traceback_later()
 
+    def allow(self, patience: tuple[float, ...]) -> None:
+        """Go on watching with another job's patience."""
+        self._watch = _Watch(*patience)
+
     def _wind_up_timer(self, watch: _Watch) -> None:
         """This timer needs no interpreter, so it also ends a call that never lets Python run."""
         seconds = LOCKED_FACTOR * watch.busy_limit

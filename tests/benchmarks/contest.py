@@ -1,6 +1,7 @@
 """Runs the product and the baselines as whole processes, on the same windows."""
 
 import json
+import math
 import os
 import re
 import subprocess
@@ -31,6 +32,8 @@ class Timing(NamedTuple):
     seconds: float
     best: float
     study: Study | None = None
+    start_up: float = math.nan
+    """The seconds from the start of the process to that of its first trial."""
 
 
 class Contest:
@@ -73,7 +76,9 @@ class Contest:
         }
         module = f"tests.benchmarks.{script}"
         began, seconds, text = _timed([module, self.folder / "windows.npz", *words], guarded)
-        return Timing(began, seconds, float(re.search(r"^best (\S+)", text, re.M)[1]))
+        best = float(re.search(r"^best (\S+)", text, re.M)[1])
+        first = re.search(r"^first (\S+)", text, re.M)
+        return Timing(began, seconds, best, start_up=float(first[1]) - began if first else math.nan)
 
     def _command(self, settings):
         out = self.folder / f"study{next(self._runs)}"
@@ -84,7 +89,8 @@ class Contest:
         out, words = self._command(settings)
         began, seconds, _ = _timed(words)
         study = Study(out)
-        return Timing(began, seconds, study.best(study.manifest.cells[0]).score, study)
+        start_up = min(trial.started for trial in study.trials) - began
+        return Timing(began, seconds, study.best(study.manifest.cells[0]).score, study, start_up)
 
     def product_until(self, score):
         """Until a trial has that score, or else to the study's end."""

@@ -1,4 +1,4 @@
-"""The driver's memory and cost per trial over thousands of trials that do nothing."""
+"""The driver's jobs a second and its memory, over thousands of trials that do nothing."""
 
 import resource
 import tempfile
@@ -21,16 +21,16 @@ def main(trials):
         quiet = Terminal(quiet=True)
         plan = tiny_plan(out=Path(folder), trials=trials, epochs=9)
         study = execute(plan, None, quiet, trainer=tests.fakes.FakeTrainer).study
-    ends, tenth = sorted(trial.finished for trial in study.trials), trials // 10
-    first, last = (
-        1000 * (part[-1] - part[0]) / (tenth - 1) for part in (ends[:tenth], ends[-tenth:])
-    )
+    began = min(trial.started for trial in study.trials)
+    # The first final can start only when the driver has stored the last trial.
+    ended = min(final.started for final in study.finals)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    print(f"{len(ends)} trials in one cell; the driver peaked at {peak:.0f} MB, report included")
-    print(
-        f"first {tenth}: {first:.1f} ms each; "
-        f"last {tenth}: {last:.1f} ms each ({last / first:.2f}x)"
-    )
+    print(f"{trials} trials in one cell; the driver peaked at {peak:.0f} MB, report included")
+    print(f"{trials / (ended - began):.0f} jobs a second, from the first start to the last store")
+    ends, fifth = sorted(trial.finished for trial in study.trials), trials // 5
+    second = 1000 * (ends[2 * fifth] - ends[fifth]) / fifth
+    last = 1000 * (ended - ends[-fifth]) / fifth
+    print(f"second fifth: {second:.2f} ms each; last fifth: {last:.2f} ms each")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Baseline: stock Ray Tune with OptunaSearch."""
 
 import tempfile
+import time
 
 import numpy as np
 import ray
@@ -11,8 +12,9 @@ from tests.benchmarks.plain_training import KERNELS, RATES, accuracies, argument
 
 
 def train(config, data, options):
+    began = time.time()
     for accuracy in accuracies(data, options, **config):
-        tune.report({"accuracy": accuracy})
+        tune.report({"accuracy": accuracy, "began": began})
 
 
 def main():
@@ -35,6 +37,7 @@ def main():
             run_config=tune.RunConfig(storage_path=folder, verbose=0),
         ).fit()
         assert not results.errors, results.errors[0]
+        print("first", min(result.metrics["began"] for result in results))
         print("best", results.get_best_result().metrics["accuracy"])
 
 

@@ -22,7 +22,7 @@ def possible():
 
 
 class Host:
-    def __init__(self, folder, number, token):
+    def __init__(self, folder, number, token, variables=()):
         self.number, self.ip = number, f"10.77.0.{number}"
         self.home = folder / f"home{number}"
         (self.home / ".ray").mkdir(parents=True)
@@ -35,6 +35,7 @@ class Host:
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
             "PYTHONUNBUFFERED": "1",
+            **dict(variables),
         }
         self._holder = subprocess.Popen(["unshare", "--net", "--mount", "sleep", "infinity"])
         self.pid = self._holder.pid
@@ -78,13 +79,17 @@ class Host:
 
 
 class Cluster:
-    """The first host has the bridge, and runs the head and the driver."""
+    """The first host has the bridge, and runs the head and the driver.
 
-    def __init__(self):
+    `variables` are added to the environment of every host.
+    """
+
+    def __init__(self, variables=()):
+        self._variables = variables
         self.folder = Path(tempfile.mkdtemp(prefix="net", dir="/tmp"))
         (self.folder / "tmp").mkdir()
         self._token = secrets.token_hex(16)
-        self.head = Host(self.folder, 1, self._token)
+        self.head = Host(self.folder, 1, self._token, self._variables)
         self.hosts = [self.head]
         self.address = f"{self.head.ip}:{PORT}"
         self._join(self.head, "bridge0", create=True)
@@ -108,7 +113,7 @@ class Cluster:
 
     def add_host(self, hidden=()):
         """A host that sees neither the checkout's code, nor the head's files, nor `hidden`."""
-        host = Host(self.folder, len(self.hosts) + 1, self._token)
+        host = Host(self.folder, len(self.hosts) + 1, self._token, self._variables)
         self.hosts.append(host)
         link = f"to{host.number}"
         self.head.run("ip", "link", "add", link, "type", "veth", "peer", "eth0", "netns", host.pid)

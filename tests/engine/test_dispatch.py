@@ -15,9 +15,10 @@ import ray
 import tests.fakes
 from study.core.errors import UserError
 from study.engine import probe
-from study.engine.connect import private_ray
+from study.engine.local import private_ray
 from study.engine.probe import SCRIPT
 from study.pipeline import execute
+from study.search.schedule import Schedule
 from study.store.files import derive_seed
 from study.terminal.console import Terminal
 from study.training.spec import Progress
@@ -25,6 +26,8 @@ from tests.fakes import FakeTrainer
 from tests.tiny import processes, tiny_plan, wait_for
 
 ray.cloudpickle.register_pickle_by_value(tests.fakes)
+
+ONE_WORKER = {"finals": 0, "device": "cpu", "cpus_per_trial": 3, "epochs": 18}
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -41,6 +44,21 @@ def two_cards():
 @pytest.fixture(autouse=True)
 def cards_pass_the_probe(monkeypatch):
     monkeypatch.setattr(probe, "SCRIPT", "pass")
+
+
+@pytest.fixture
+def packs(monkeypatch):
+    """The numbers of the trials in each pack. Their seconds are generous, for a crowded machine."""
+    taken, take_pack = [], Schedule.take_pack
+
+    def noting(schedule, *arguments):
+        if jobs := take_pack(schedule, *arguments):
+            taken.append([job.record.number for job in jobs])
+        return jobs
+
+    monkeypatch.setattr(Schedule, "take_pack", noting)
+    monkeypatch.setattr("study.engine.assignments.SHORTEST_PACK_SECONDS", 2)
+    return taken
 
 
 def study_of(folder, trainer, **settings):
@@ -230,6 +248,79 @@ def test_hung_jobs_are_stopped_and_slow_ones_are_not(tmp_path, monkeypatch):
         assert f"TimeoutError: One call of the model {words}" in trial.error
         assert trial.log.startswith("about to begin")
     assert 'model.py", line 2, in spin' in trials[0].error
+
+
+def test_short_jobs_go_in_packs_and_a_death_is_blamed_on_one(tmp_path, monkeypatch, packs):
+    monkeypatch.setattr("study.search.schedule.MAX_LOSSES", 1)
+    runs, order = str(tmp_path / "runs"), seeds(300)
+
+    class Dying(FakeTrainer):
+        def run(self, spec):
+            number = order.index(spec.seed)
+            with Path(runs).open("a") as file:
+                print(number, file=file)
+            if number in (200, 250):
+                os._exit(7)
+            return super().run(spec)
+
+    trials = by_number(study_of(tmp_path / "study", Dying, trials=300, **ONE_WORKER))
+    assert [trial.number for trial in trials] == list(range(300))
+    assert [trial.number for trial in trials if trial.error] == [200, 250]
+    assert "exit code 7" in trials[200].error
+    assert sorted(map(int, Path(runs).read_text().split())) == list(range(300)), "each ran once"
+    assert any(number in pack[1:-1] for pack in packs for number in (200, 250))
+    packed = {number for pack in packs if len(pack) > 1 for number in pack}
+    assert {"pruned", "complete"} <= {trials[number].status for number in packed}
+
+
+def test_a_slow_job_holds_up_no_other_of_its_pack(tmp_path, monkeypatch, packs):
+    monkeypatch.setattr("study.engine.assignments.OVERRUN_FACTOR", 0.2)
+    log, order = str(tmp_path / "trials.jsonl"), seeds(150)
+    mark = str(tmp_path.parent / "slow")
+
+    class Slow(FakeTrainer):
+        began = 0
+
+        def run(self, spec):
+            # A job that follows another without a word from the driver is inside a pack.
+            stored = Path(log).read_text().count("\n") if Path(log).exists() else 0
+            self.began += 1
+            if self.began > stored + 1 and not Path(mark).exists():
+                Path(mark).write_text(str(order.index(spec.seed)))
+                while Path(log).read_text().count("\n") < self.began - 1:
+                    time.sleep(0.05)
+            return super().run(spec)
+
+    trials = by_number(study_of(tmp_path, Slow, trials=150, **ONE_WORKER))
+    assert [(trial.number, trial.error) for trial in trials] == [(n, None) for n in range(150)]
+    assert any(int(Path(mark).read_text()) in pack[1:] for pack in packs)
+
+
+def test_long_jobs_go_one_at_a_time(tmp_path, monkeypatch, packs):
+    monkeypatch.setattr("study.engine.assignments.SHORTEST_PACK_SECONDS", 0.03)
+
+    class Slow(FakeTrainer):
+        pause = 0.02
+
+    study_of(tmp_path, Slow, trials=30, **ONE_WORKER)
+    assert [len(pack) for pack in packs] == [1] * 30
+
+
+def test_tune_passes_on_no_keys_prints_nothing_and_leaves_nothing(tmp_path, monkeypatch, capfd):
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "secret")
+    before = dict(os.environ), signal.getsignal(signal.SIGUSR1)
+
+    class Looking(FakeTrainer):
+        def run(self, spec):
+            key = os.environ.get("AWS_SECRET_ACCESS_KEY", "none")
+            yield Progress("complete", {"objective": 0, "device": key})
+
+    study = study_of(tmp_path, Looking, trials=20, finals=0)
+    assert {trial.device for trial in study.trials} == {"none"}
+    assert (dict(os.environ), signal.getsignal(signal.SIGUSR1)) == before
+    assert capfd.readouterr() == ("", "")
+    groups = ray.util.placement_group_table().values()
+    assert {group["state"] for group in groups} == {"REMOVED"}
 
 
 def test_a_page_that_reloads_is_there_before_the_first_trial(tmp_path, capsys):
