@@ -116,15 +116,17 @@ class Results:
         sensor: str | None = None,
         task: str | None = None,
         variant: str | None = None,
+        checks: bool = True,
     ) -> "TrainedModel":
         """The trained model that is best on validation, among those that the arguments allow.
 
         `arch` is a name as in the leaderboard, or the file, class or function that was trained.
+        Without `checks`, it never answers `unknown`.
         """
         from study.deploy.trained import TrainedModel
 
         word = None if arch is None else _word(arch)
-        return TrainedModel(self.folder, word, sensor, task, variant)
+        return TrainedModel(self.folder, word, sensor, task, variant, checks)
 
     def __repr__(self) -> str:
         return f"Results('{self.folder}', {self._study.manifest.state})"

@@ -1,4 +1,4 @@
-"""One ONNX file from raw windows to probabilities, checked against the model that it came from."""
+"""One ONNX file from raw windows to probabilities and checks, compared with its model."""
 
 import io
 import json
@@ -13,41 +13,28 @@ import onnx
 import onnxruntime
 import torch
 from google.protobuf.message import DecodeError
-from torch import Tensor, nn
+from torch import Tensor
 
 from study.core.errors import UserError
 from study.core.task import CONTEXT
-from study.deploy.examples import examples
+from study.deploy.answering import Answering
+from study.deploy.predictor import Predictor
+from study.deploy.verdict import lowest_rate
 from study.models.base import Network
 from study.models.estimator import Estimator
 from study.store.files import write_atomically
-from study.store.folder import Study
-from study.store.manifest import Cell
-from study.training.distortions import centred
-from study.training.restore import best_model
+from study.training.guard.checks import Reason
 
 FORMAT = 1
-"""Of the exported file: its inputs, outputs and metadata."""
+"""Of the exported file. Further outputs and keys that leave the others as they are keep it."""
+OUTPUTS = ["probabilities", "unknown", "distance", "gain"]
 
 TOLERANCE = 1e-3
+DISTANCE_TOLERANCE = 0.02
 FOREST_TOLERANCE = 0.05
 """Rounding can send a window down the other branch of a few trees."""
 OWN_METADATA = ("format", "architecture", "sensor", "labels", "sample_rate", "window", "low_pass")
 """Keys that every export has had, and by which one is known."""
-
-
-class _FromRaw(nn.Module):
-    """With `padded`, the model never sees a batch of one, whose axis a `squeeze()` would drop."""
-
-    def __init__(self, model: Network, padded: bool = False) -> None:
-        super().__init__()
-        self.model, self.padded = model, padded
-
-    def forward(self, windows: Tensor, context: Tensor) -> Tensor:
-        if not self.padded:
-            return self.model(centred(windows), context)
-        windows, context = torch.cat([windows[:1], windows]), torch.cat([context[:1], context])
-        return self.model(centred(windows), context)[1:]
 
 
 def export(
@@ -57,10 +44,11 @@ def export(
     out: Path | None,
     task: str | None = None,
     variant: str | None = None,
-) -> tuple[Path, float]:
-    """The file's path, and the largest difference in probability that its check found."""
-    study = Study(folder)
-    cell, _, model = best_model(study, arch, sensor, task, variant)
+    checks: bool = True,
+) -> tuple[Path, float, str]:
+    """The file's path, the largest difference in probability, and the model's description."""
+    predictor = Predictor(folder, arch, sensor, task, variant, checks)
+    cell, model = predictor.cell, predictor.model
     if isinstance(model.forest, Estimator):
         raise UserError(
             f"{cell.architecture} is a scikit-learn estimator, which has no export. "
@@ -73,11 +61,10 @@ def export(
             f"{path} exists and is not a model that this program exported, so it is left as it "
             "is. Give another name with --out."
         )
-    windows, context = examples(study, cell)
-    proto = to_onnx(model, windows, context)
-    onnx.helper.set_model_props(proto, _metadata(study, cell, model, proto))
+    proto = to_onnx(predictor.answering, *predictor.examples)
+    onnx.helper.set_model_props(proto, _metadata(predictor, proto))
     content = proto.SerializeToString()
-    error = difference(content, model, windows, context)
+    error = difference(content, predictor.answering, *predictor.examples)
     if not error <= (FOREST_TOLERANCE if model.forest else TOLERANCE):
         raise UserError(
             f"The export of {cell.architecture} is off by {error:.2g}: nothing written."
@@ -86,7 +73,7 @@ def export(
         write_atomically(path, content)
     except OSError as failure:
         raise UserError(f"Cannot write {path}: {failure.strerror}. Change --out.") from failure
-    return path, error
+    return path, error, predictor.description
 
 
 def _is_export(path: Path) -> bool:
@@ -108,9 +95,10 @@ def _takes_one_window(model: Network, windows: Tensor, context: Tensor) -> bool:
         return False
 
 
-def to_onnx(model: Network, windows: Tensor, context: Tensor) -> onnx.ModelProto:
+def to_onnx(whole: Answering | Network, windows: Tensor, context: Tensor) -> onnx.ModelProto:
     """The graph has a `context` input only if the model reads it."""
-    padded = not _takes_one_window(model.eval(), windows, context)
+    whole = _as_whole(whole)
+    padded = not _takes_one_window(whole.model.eval(), windows, context)
     batch = {0: torch.export.Dim("batch")}
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     chatter = io.StringIO()
@@ -121,10 +109,10 @@ def to_onnx(model: Network, windows: Tensor, context: Tensor) -> onnx.ModelProto
             redirect_stderr(chatter),
         ):
             program = torch.onnx.export(
-                _FromRaw(model, padded).eval(),
+                Answering(whole.model, whole.calibrate, whole.guard, padded).eval(),
                 (windows[:2], context[:2]),
                 input_names=["windows", "context"],
-                output_names=["probabilities"],
+                output_names=OUTPUTS if whole.guard else OUTPUTS[:1],
                 dynamic_shapes=(batch, batch),
                 dynamo=True,
                 verbose=False,
@@ -141,27 +129,51 @@ def to_onnx(model: Network, windows: Tensor, context: Tensor) -> onnx.ModelProto
     return proto
 
 
-def difference(content: bytes, model: Network, windows: Tensor, context: Tensor) -> float:
+def _as_whole(model: Answering | Network) -> Answering:
+    return model if isinstance(model, Answering) else Answering(model)
+
+
+def difference(
+    content: bytes, whole: Answering | Network, windows: Tensor, context: Tensor
+) -> float:
+    """The largest one in probability. It is infinite if the guard's distances differ."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 3
     session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
     given = {"windows": windows.numpy(), "context": context.numpy()}
-    (theirs,) = session.run(None, {one.name: given[one.name] for one in session.get_inputs()})
+    theirs = session.run(None, {one.name: given[one.name] for one in session.get_inputs()})
     with torch.no_grad():
-        return float(np.abs(theirs - _FromRaw(model)(windows, context).numpy()).max())
+        ours = [output.numpy() for output in _as_whole(whole)(windows, context)]
+    differences = [np.abs(theirs[0] - ours[0]).max()]
+    if len(ours) > 1:
+        # A window on the border of two classes may be compared with another class's recordings.
+        distance = OUTPUTS.index("distance")
+        relative = np.abs(theirs[distance] - ours[distance]) / np.maximum(ours[distance], 1)
+        if not np.median(relative) <= DISTANCE_TOLERANCE:
+            differences.append(np.inf)
+    return float(max(differences))
 
 
-def _metadata(study: Study, cell: Cell, model: Network, proto: onnx.ModelProto) -> dict[str, str]:
-    data = study.manifest.task(cell.task).data
-    return {
+def _metadata(predictor: Predictor, proto: onnx.ModelProto) -> dict[str, str]:
+    cell, data, task = predictor.cell, predictor.data, predictor.model.task
+    metadata = {
         "format": str(FORMAT),
         "architecture": cell.architecture,
         "sensor": cell.sensor,
-        "labels": json.dumps(model.task.labels),
-        "multilabel": json.dumps(model.task.multilabel),
+        "labels": json.dumps(task.labels),
+        "multilabel": json.dumps(task.multilabel),
         "sample_rate": str(data.sample_rate),
-        "window": str(model.task.window),
+        "window": str(task.window),
         "low_pass": json.dumps(data.low_pass),
         "context": json.dumps(CONTEXT if len(proto.graph.input) > 1 else []),
         "data": data.source,
+        "validated_for": predictor.deployed.validated_for,
+    }
+    if predictor.guard is None:
+        return metadata
+    return metadata | {
+        "reasons": json.dumps([reason.name.lower() for reason in Reason]),
+        "lowest_rate": f"{lowest_rate(predictor.guard.top):.10g}",
+        "fault_labels": json.dumps([one for one in task.labels if one in predictor.judge.faulty]),
+        "stretch": str(predictor.judge.stretch),
     }

@@ -1,39 +1,43 @@
-"""From a signal file to probabilities, by the way that the study's own signals went."""
+"""From signals to each window's probabilities and checks, by the way that the study's own went."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from study.core.errors import UserError
-from study.core.recording import POOLED, context_of
+from study.core.labels import faults_of
+from study.core.recording import POOLED, Geometry, Recording, context_of
+from study.deploy.answering import Answering, what_it_reads
 from study.deploy.examples import examples
-from study.signals.readers import open_signals, open_windows
+from study.deploy.inputs import Facts, Input, Source, inputs_of
+from study.deploy.verdict import Judge, Scores, lowest_rate
 from study.signals.resample import resampled_blocks, resampled_length
-from study.sources.files import SourceSignal, read_from
 from study.store.folder import Study
-from study.training.distortions import centred
-from study.training.restore import best_model
+from study.training.guard.checks import Guard, Reason
+from study.training.guard.descriptors import is_constant
+from study.training.restore import deployed_model
 
 BATCH = 64
+UNCHECKED = (
+    "This model was stored without the checks that can answer `unknown`. To add them, run the "
+    "study's command again."
+)
 
 
 @dataclass(frozen=True)
-class Facts:
-    """What the user says about a file."""
+class Question:
+    """An input that the model can read, with its context and the first sample of each window."""
 
-    signal: str | None = None
-    sample_rate: float | None = None
-    rpm: float | None = None
-    geometry: Sequence[float] | None = None
-    at: Sequence[int] = ()
-    """First samples of the wanted windows, at the study's rate. Default: all, end to end."""
-    windows_in: str | None = None
-    labels_in: str | None = None
-    """These two mean what the manifest's columns do. The labels are only left out."""
+    input: Input
+    context: Sequence[float]
+    starts: np.ndarray
 
 
 class Predictor:
@@ -44,114 +48,127 @@ class Predictor:
         sensor: str | None = None,
         task: str | None = None,
         variant: str | None = None,
+        checks: bool = True,
     ) -> None:
         study = Study(folder)
-        self.cell, self.final, self.model = best_model(study, arch, sensor, task, variant)
+        self.deployed = deployed = deployed_model(study, arch, sensor, task, variant)
+        self.cell, self.final, self.model = deployed.cell, deployed.record, deployed.model
         self.data = study.manifest.task(self.cell.task).data
-        self.description = f"Model: {self.cell.slot}, trained on {self.data.source} data."
         # With the finals' thread count the arithmetic, and so the answers, are the study's own.
         torch.set_num_threads(self.final.threads)
-        self._examples = examples(study, self.cell)
-        self._needs_rpm, self._needs_geometry = self._reads(slice(1)), self._reads(slice(1, None))
+        self.examples = examples(study, self.cell)
+        self.reads = what_it_reads(self.model, *self.examples)
+        self.description = f"{deployed.description} {deployed.validated_for}"
+        self.guard: Guard | None = None
+        if checks and deployed.statistics:
+            self.guard = Guard(self.model.task, deployed.statistics, self.reads)
+        elif checks:
+            self.description += f"\n{UNCHECKED}"
+        self.answering = Answering(self.model, deployed.calibrate, self.guard).eval()
+        faulty = {recording.label for recording in self.data.recordings if recording.faults}
+        faulty |= {label for label in self.model.task.labels if faults_of(label)}
+        self.judge = Judge(self.model.task, faulty, self.guard.top if self.guard else None)
 
     @property
     def needs_context(self) -> bool:
-        return self._needs_rpm or self._needs_geometry
-
-    @torch.no_grad()
-    def _reads(self, columns: slice) -> bool:
-        """Whether those columns of the context make any difference to the model's answers."""
-        windows, context = self._examples
-        answers = []
-        for factor in (0.3, 1, 3):
-            changed = context.clone()
-            changed[:, columns] *= factor
-            answers.append(self.model(centred(windows), changed))
-        return not all(torch.equal(answer, answers[0]) for answer in answers)
+        return "speed" in self.reads or "geometry" in self.reads
 
     def probabilities(self, path: Path, facts: Facts) -> tuple[np.ndarray, np.ndarray]:
-        """The first sample of each window, and its probabilities."""
-        return self._answers(path, self._read(path, facts), facts)
+        """The first sample of each window of one file, and its probabilities."""
+        (given,) = inputs_of(Source(str(path), ((path, facts),)), self.cell.sensor)
+        question = Question(given, self.context_of_file(given, facts), self.starts(given, facts.at))
+        ((_, scores),) = self.answers([question])
+        return question.starts, scores.probabilities
 
-    def recordings(self, path: Path, facts: Facts) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
-        """The name and `probabilities` of the file, or of each window that was cut beforehand."""
-        if facts.windows_in not in ("rows", "columns"):
-            yield str(path), *self.probabilities(path, facts)
-            return
-        skipped = facts.labels_in.split(",") if facts.labels_in else []
-        with open_windows(path, facts.windows_in, facts.signal, skipped) as windows:
-            channels = self._channels(path, windows.samples.shape[1])
-            for number, window in enumerate(windows.samples, 1):
-                row = path.with_name(f"{path.name}#{number}")
-                signals = [SourceSignal("", window[i].astype(np.float32)) for i in channels]
-                yield str(row), *self._answers(row, signals, facts)
+    def context_of_file(self, given: Input, facts: Facts) -> list[float]:
+        options = f"--rpm for {given.name}", f"--geometry BPFI BPFO BSF FTF for {given.name}"
+        return self.context(given.rpm, facts.geometry, options, facts.sensor or facts.signal)
 
-    def _channels(self, path: Path, count: int) -> list[int]:
-        """The index of each of the model's sensors among the channels of a window."""
-        sensors = self.cell.sensor.split("+")
-        if count == len(sensors) == 1:
-            return [0]
-        numbers = [re.fullmatch(r"(?:.*-)?ch(\d+)", sensor) for sensor in sensors]
-        channels = [int(found[1]) - 1 for found in numbers if found]
-        if len(channels) < len(sensors) or not all(0 <= index < count for index in channels):
-            raise UserError(
-                f"The windows of {path} have {count} channels, and this model reads "
-                f"{self.cell.sensor}. Save the windows of that sensor alone."
-            )
-        return channels
-
-    @torch.no_grad()
-    def _answers(
-        self, path: Path, signals: list[SourceSignal], facts: Facts
-    ) -> tuple[np.ndarray, np.ndarray]:
-        for signal in signals:
-            low, high = signal.samples.min(), signal.samples.max()
-            if not np.isfinite([low, high]).all() or low == high:
-                raise UserError(f"{path} is constant, or holds values that are not numbers.")
-        rate, window = _rate(path, signals[0], facts), self.model.task.window
-        shortest = min(len(signal.samples) for signal in signals)
-        length = resampled_length(shortest, rate, self.data.sample_rate)
-        starts = np.unique(facts.at) if facts.at else np.arange(max(length // window, 1)) * window
+    def starts(self, given: Input, at: Sequence[int] = ()) -> np.ndarray:
+        """Where the windows start, at the study's rate. An input that has none is refused."""
+        for samples in given.channels:
+            low, high = samples.min(initial=np.inf), samples.max(initial=-np.inf)
+            if self.guard is None and not -np.inf < low < high < np.inf:
+                raise UserError(f"{given.name} is constant, or holds values that are not numbers.")
+            if not np.isfinite([low, high]).all():
+                raise UserError(f"{given.name} holds values that are not numbers.")
+        window, shortest = self.model.task.window, min(map(len, given.channels))
+        try:
+            length = resampled_length(shortest, given.rate, self.data.sample_rate)
+        except UserError as error:
+            raise UserError(f"{given.name}: {error}") from error
+        starts = np.unique(at) if at else np.arange(max(length // window, 1)) * window
         if starts[-1] + window > length:
+            place = f" from sample {starts[-1]}" if at else ""
             raise UserError(
-                f"{path} has {length} samples at {self.data.sample_rate} Hz, too few for a window "
-                f"of {window} from sample {starts[-1]}."
+                f"{given.name} has {length} samples at {self.data.sample_rate} Hz, too few for a "
+                f"window of {window}{place}."
             )
-        options = f"--rpm for {path}", "--geometry BPFI BPFO BSF FTF"
-        rpm = facts.rpm or signals[0].rpm
-        context = torch.tensor([self.context(rpm, facts.geometry, options, facts.signal)])
+        return starts
+
+    def answers(self, questions: Iterable[Question]) -> Iterator[tuple[Question, Scores]]:
+        for question, outputs in self.through(self.answering, questions):
+            scores = Scores(question.starts, question.input.rate, *outputs)
+            if scores.reasons is not None:
+                self._check_as_recorded(question, scores.reasons)
+            yield question, scores
+
+    def through(
+        self, function: Callable[[Tensor, Tensor], Sequence[Tensor]], questions: Iterable[Question]
+    ) -> Iterator[tuple[Question, list[np.ndarray]]]:
+        """The function's outputs for each question's raw windows. Short ones share a batch."""
+        for group in _in_groups(questions):
+            counts = [len(question.starts) for question in group]
+            contexts = np.array([question.context for question in group], np.float32)
+            owners = np.repeat(np.arange(len(group)), counts)
+            windows = chain.from_iterable(map(self._windows, group))
+            outputs: list[np.ndarray] = []
+            for first in range(0, len(owners), BATCH):
+                rows = slice(first, first + BATCH)
+                batch = np.stack(list(islice(windows, BATCH))), contexts[owners[rows]]
+                with torch.no_grad():
+                    results = [one.numpy() for one in function(*map(torch.from_numpy, batch))]
+                # Filled in place, since many small arrays would fragment the heap of a long run.
+                outputs = outputs or [
+                    np.empty((len(owners), *one.shape[1:]), one.dtype) for one in results
+                ]
+                for output, result in zip(outputs, results, strict=True):
+                    output[rows] = result
+            for question, end, count in zip(group, np.cumsum(counts), counts, strict=True):
+                yield question, [output[end - count : end] for output in outputs]
+
+    def _windows(self, question: Question) -> Iterator[np.ndarray]:
+        given, data = question.input, self.data
         channels = [
-            _batches(
-                resampled_blocks(s.samples, rate, self.data.sample_rate, self.data.low_pass),
-                starts,
-                window,
+            _cut(
+                resampled_blocks(samples, given.rate, data.sample_rate, data.low_pass),
+                question.starts,
+                self.model.task.window,
             )
-            for s in signals
+            for samples in given.channels
         ]
-        answers = []
-        for batch in zip(*channels, strict=True):
-            windows = centred(torch.from_numpy(np.stack(batch, 1)))
-            answers.append(self.model(windows, context.expand(len(windows), -1)).numpy())
-        return starts, np.concatenate(answers)
+        for window in zip(*channels, strict=True):
+            yield np.stack(window) * np.float32(given.gain)
 
-    def verdicts(self, probabilities: np.ndarray) -> tuple[list[str], np.ndarray]:
-        """For flags, the faults above one half, and the confidence of the least sure flag."""
-        names = np.array(self.model.task.labels)
-        if not self.model.task.multilabel:
-            return names[probabilities.argmax(1)].tolist(), probabilities.max(1)
-        labels = ["+".join(names[row > 0.5]) or "normal" for row in probabilities]
-        return labels, np.maximum(probabilities, 1 - probabilities).min(1)
-
-    def _read(self, path: Path, facts: Facts) -> list[SourceSignal]:
-        sensors = self.cell.sensor.split("+")
-        names = facts.signal.split(",") if facts.signal and len(sensors) > 1 else [facts.signal]
-        if len(sensors) > 1 and len(names) != len(sensors):
-            names = [*sensors] if facts.signal is None else []
-        if not names:
-            raise UserError(f"This model reads {self.cell.sensor}: give --signal a name for each.")
-        with open_signals(path, continuous=facts.windows_in == "none") as file:
-            pairs = zip(names, sensors, strict=True)
-            return [read_from(file, name, sensor) for name, sensor in pairs]
+    def _check_as_recorded(self, question: Question, reasons: np.ndarray) -> None:
+        """Add what the filters hide from the guard: a low rate, and flat tops."""
+        assert self.guard is not None
+        given = question.input
+        if given.rate == self.data.sample_rate and not self.data.low_pass:
+            return
+        if given.rate < lowest_rate(self.guard.top):
+            reasons[~np.isin(reasons, [Reason.STOPPED, Reason.CLIPPED])] = Reason.BAND
+        ratio, shortest = given.rate / self.data.sample_rate, min(map(len, given.channels))
+        length = int(np.clip(self.model.task.window * ratio, 1, shortest))
+        starts = np.minimum((question.starts * ratio).astype(int), shortest - length)
+        views = [np.lib.stride_tricks.sliding_window_view(one, length) for one in given.channels]
+        step = max(int(BATCH / ratio), 1)
+        for first in range(0, len(starts), step):
+            rows = slice(first, first + step)
+            recorded = torch.from_numpy(np.stack([view[starts[rows]] for view in views], 1))
+            clipped = self.guard.is_clipped(recorded).numpy() & (reasons[rows] != Reason.STOPPED)
+            reasons[rows][clipped] = Reason.CLIPPED
+            reasons[rows][is_constant(recorded).numpy()] = Reason.STOPPED
 
     def context(
         self,
@@ -161,38 +178,51 @@ class Predictor:
         signal: str | None = None,
     ) -> list[float]:
         """The study's data stands in where it can. `options` say how the user gives the two."""
-        sensor = self.cell.sensor.split("+")[0]
-        known = [r for r in self.data.recordings if sensor in (r.sensor, POOLED)]
-        if sensor == POOLED:
-            known = [r for r in known if r.sensor.lower() == str(signal).lower()] or known
-        if rpm is None and self._needs_rpm:
+        known = self.bearings(signal)
+        if rpm is None and "speed" in self.reads:
             raise UserError(f"{self.cell.architecture} needs the speed: give {options[0]}.")
         usual = context_of(known[0])
-        if not geometry and self._needs_geometry and len({r.geometry for r in known}) > 1:
+        if not geometry and "geometry" in self.reads and len(known) > 1:
             raise UserError(
                 f"{self.cell.architecture} was trained on several kinds of bearing. "
                 f"Say which this is with {options[1]}."
             )
         return [float(rpm or usual[0]), *(geometry or usual[1:])]
 
+    def bearings(self, signal: str | None) -> list[Recording]:
+        """A recording of each geometry that the study has at the sensor which a signal is from."""
+        sensor = self.cell.sensor.split("+")[0]
+        if sensor != POOLED:
+            return self._kinds[sensor.lower()]
+        return self._kinds.get(str(signal).lower()) or self._kinds[POOLED]
 
-def _rate(path: Path, signal: SourceSignal, facts: Facts) -> float:
-    told, given = signal.sample_rate, facts.sample_rate
-    if signal.contradicts(given):
-        raise UserError(f"{path} was sampled at {told:g} Hz, not at --sample-rate {given:g}.")
-    if not (rate := given or told):
-        raise UserError(f"{path} does not tell its sample rate. Give it with --sample-rate.")
-    return rate
+    @cached_property
+    def _kinds(self) -> dict[str, list[Recording]]:
+        kinds: dict[str, dict[Geometry | None, Recording]] = defaultdict(dict)
+        for recording in self.data.recordings:
+            for sensor in (recording.sensor.lower(), POOLED):
+                kinds[sensor].setdefault(recording.geometry, recording)
+        return {sensor: list(found.values()) for sensor, found in kinds.items()}
 
 
-def _batches(blocks: Iterator[np.ndarray], starts: np.ndarray, window: int) -> Iterator[np.ndarray]:
+def _in_groups(questions: Iterable[Question]) -> Iterator[list[Question]]:
+    """Each group but the last has a batch of windows or more."""
+    group, count = [], 0
+    for question in questions:
+        group.append(question)
+        count += len(question.starts)
+        if count >= BATCH:
+            yield group
+            group, count = [], 0
+    if group:
+        yield group
+
+
+def _cut(blocks: Iterator[np.ndarray], starts: np.ndarray, window: int) -> Iterator[np.ndarray]:
     """The windows at ascending `starts`, from a signal that arrives piece by piece."""
     held, origin = np.empty(0, np.float32), 0
-    for first in range(0, len(starts), BATCH):
-        batch = []
-        for start in starts[first : first + BATCH].tolist():
-            while origin + len(held) < start + window:
-                passed = min(start - origin, len(held))
-                held, origin = np.concatenate([held[passed:], next(blocks)]), origin + passed
-            batch.append(held[start - origin : start - origin + window])
-        yield np.stack(batch)
+    for start in starts.tolist():
+        while origin + len(held) < start + window:
+            passed = min(start - origin, len(held))
+            held, origin = np.concatenate([held[passed:], next(blocks)]), origin + passed
+        yield held[start - origin : start - origin + window]

@@ -1,26 +1,31 @@
 """A study's trained model, for use on arrays in Python."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from study.core.errors import UserError
-from study.deploy.predictor import BATCH, Predictor
+from study.deploy.inputs import Input
+from study.deploy.predictor import Predictor, Question
+from study.deploy.verdict import Verdict
 from study.models.base import Network, levelled, on_any_batch
 from study.models.plain import Plain
-from study.signals.resample import resample
 from study.sources.own.arrays import as_array, geometry_from
 from study.training.distortions import centred
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 
 class TrainedModel:
-    """The first final of a cell's best trial.
+    """The deployed model of one row of the leaderboard.
 
     Its methods take one signal, (signals, length) or (signals, channels, length). A signal that
     is longer than `window` is cut end to end, and its answer is the mean over its windows.
@@ -33,15 +38,19 @@ class TrainedModel:
         sensor: str | None,
         task: str | None,
         variant: str | None,
+        checks: bool = True,
     ) -> None:
         with _threads(torch.get_num_threads()):
-            self._predictor = predictor = Predictor(folder, arch, sensor, task, variant)
+            self._predictor = predictor = Predictor(folder, arch, sensor, task, variant, checks)
         network = predictor.model
         self.name, self.sensor = predictor.cell.architecture, predictor.cell.sensor
         self.settings = dict(predictor.final.settings)
         self.window, self.sample_rate = network.task.window, network.task.sample_rate
         self.labels = _as_given(network.task.labels).tolist()
         """What the columns of `predict_proba` and of the module's output stand for."""
+        self._as_given = dict(zip(network.task.labels, self.labels, strict=True))
+        self.description = predictor.description
+        """Which model it is, and what it was trained on and validated for."""
         self.module: nn.Module
         """The user's own module, or else one from windows to class scores."""
         if isinstance(network, Plain):
@@ -53,20 +62,52 @@ class TrainedModel:
         return f"TrainedModel('{self._predictor.cell.slot}', window={self.window})"
 
     def predict(self, signals: Any, **facts: Any) -> np.ndarray:
-        """A label for each signal. The keywords are those of `predict_proba`."""
-        probabilities = self.predict_proba(signals, **facts)
-        if self._predictor.model.task.multilabel:
-            return np.array(self._predictor.verdicts(probabilities)[0])
-        return np.array(self.labels)[probabilities.argmax(1)]
+        """A label for each signal, or `unknown` with a warning that says why.
+
+        The keywords are those of `predict_proba`.
+        """
+        verdicts = self._verdicts(signals, **facts)
+        unknown = [index for index, verdict in enumerate(verdicts) if verdict.reason]
+        if unknown:
+            warnings.warn(
+                f"{len(unknown)} of {len(verdicts)} signals are unknown, and `diagnose` tells why "
+                f"for each. signals[{unknown[0]}]: {verdicts[unknown[0]].remark}",
+                stacklevel=2,
+            )
+        labels = [self._label(verdict.label) for verdict in verdicts]
+        has_numbers = any(isinstance(label, int) for label in self.labels)
+        return np.array(labels, object if unknown and has_numbers else None)
+
+    def diagnose(self, signals: Any, **facts: Any) -> "pd.DataFrame":
+        """A row for each signal: its `label`, `confidence`, `reason` for `unknown`, and `remark`."""
+        import pandas as pd
+
+        rows = [
+            (self._label(verdict.label), verdict.confidence, verdict.reason, verdict.remark)
+            for verdict in self._verdicts(signals, **facts)
+        ]
+        return pd.DataFrame(rows, columns=["label", "confidence", "reason", "remark"])
 
     def predict_proba(
-        self, signals: Any, sample_rate: float | None = None, rpm: Any = None, geometry: Any = None
+        self,
+        signals: Any,
+        sample_rate: float | None = None,
+        rpm: Any = None,
+        geometry: Any = None,
+        gain: float = 1.0,
     ) -> np.ndarray:
-        """A row for each signal. `rpm` is one speed, or one for each signal."""
-        return self._means(self._predictor.model, signals, sample_rate, rpm, geometry)
+        """A row for each signal, unchecked. `rpm` is one speed, or one for each signal."""
+        model, calibrate = self._predictor.model, self._predictor.deployed.calibrate
+        questions = self._questions(signals, sample_rate, rpm, geometry, gain)
+        return self._means(lambda *batch: calibrate(model(*batch)), questions)
 
     def features(
-        self, signals: Any, sample_rate: float | None = None, rpm: Any = None, geometry: Any = None
+        self,
+        signals: Any,
+        sample_rate: float | None = None,
+        rpm: Any = None,
+        geometry: Any = None,
+        gain: float = 1.0,
     ) -> np.ndarray:
         """What the model's feature layer gives, with a row for each signal."""
         network = self._predictor.model
@@ -77,35 +118,45 @@ class TrainedModel:
                 return network.features_and_outputs(inputs)[0]
             return network.features(inputs).flatten(1)
 
-        return self._means(
-            lambda *batch: on_any_batch(features, *batch), signals, sample_rate, rpm, geometry
-        )
+        questions = self._questions(signals, sample_rate, rpm, geometry, gain)
+        return self._means(lambda *batch: on_any_batch(features, *batch), questions)
 
-    @torch.no_grad()
+    def _label(self, name: str) -> str | int:
+        return self._as_given.get(name, name)
+
+    def _verdicts(self, signals: Any, **facts: Any) -> list[Verdict]:
+        predictor = self._predictor
+        with _threads(predictor.final.threads):
+            answers = predictor.answers(self._questions(signals, **facts))
+            return [predictor.judge.verdict(scores) for _, scores in answers]
+
     def _means(
-        self,
-        answer: Callable[[Tensor, Tensor], Tensor],
-        signals: Any,
-        sample_rate: float | None,
-        rpm: Any,
-        geometry: Any,
+        self, answer: Callable[[Tensor, Tensor], Tensor], questions: Iterable[Question]
     ) -> np.ndarray:
+        def of_raw(windows: Tensor, context: Tensor) -> list[Tensor]:
+            return [answer(centred(windows), context)]
+
+        with _threads(self._predictor.final.threads):
+            answers = self._predictor.through(of_raw, questions)
+            return np.stack([rows.mean(0) for _, (rows,) in answers])
+
+    def _questions(
+        self,
+        signals: Any,
+        sample_rate: float | None = None,
+        rpm: Any = None,
+        geometry: Any = None,
+        gain: float = 1.0,
+    ) -> Iterator[Question]:
         self._predictor.model.eval()
+        if not 0 < gain < np.inf:
+            raise UserError(f"gain is a factor above 0, and not {gain}.")
         listed = self._by_signal(signals)
         contexts = self._contexts(len(listed), rpm, geometry)
         rate = sample_rate or self._source_rate()
-        means = []
-        with _threads(self._predictor.final.threads):
-            for first in range(0, len(listed), BATCH):
-                indices = range(first, min(first + BATCH, len(listed)))
-                cut = [self._windows(listed[index], index, rate) for index in indices]
-                counts = [len(windows) for windows in cut]
-                windows = torch.from_numpy(np.concatenate(cut))
-                context = torch.from_numpy(np.repeat(contexts[indices], counts, axis=0))
-                batches = zip(windows.split(BATCH), context.split(BATCH), strict=True)
-                answers = torch.cat([answer(centred(batch), known) for batch, known in batches])
-                means += [rows.mean(0) for rows in answers.split(counts)]
-        return torch.stack(means).numpy()
+        for index, (signal, context) in enumerate(zip(listed, contexts.tolist(), strict=True)):
+            given = Input(f"signals[{index}]", self._channels(signal, index), rate, gain=gain)
+            yield Question(given, context, self._predictor.starts(given))
 
     def _source_rate(self) -> float:
         """That of the signals that the study was given, if they had one rate."""
@@ -123,8 +174,7 @@ class TrainedModel:
         is_one = array.ndim == 1 or (array.ndim == 2 and channels > 1)
         return [array] if is_one else list(array)
 
-    def _windows(self, signal: np.ndarray, index: int, rate: float) -> np.ndarray:
-        """The signal as (windows, channels, window), at the study's rate."""
+    def _channels(self, signal: np.ndarray, index: int) -> list[np.ndarray]:
         channels, rows = self._predictor.model.task.channels, np.atleast_2d(signal)
         if len(rows) > rows.shape[1]:
             rows = rows.T
@@ -133,17 +183,7 @@ class TrainedModel:
                 f"signals[{index}] has shape {signal.shape} and type {signal.dtype}. This model "
                 f"reads the real numbers of {self.sensor}, in the shape ({channels}, length)."
             )
-        if not np.isfinite(rows).all() or (rows.min(1) == rows.max(1)).any():
-            raise UserError(f"signals[{index}] is constant, or holds values that are not numbers.")
-        low_pass = self._predictor.data.low_pass
-        rows = np.stack([resample(row, rate, self.sample_rate, low_pass) for row in rows])
-        count = rows.shape[1] // self.window
-        if not count:
-            raise UserError(
-                f"signals[{index}] has {rows.shape[1]} samples at {self.sample_rate} Hz, too few "
-                f"for a window of {self.window}."
-            )
-        return rows[:, : count * self.window].reshape(channels, count, -1).swapaxes(0, 1)
+        return list(rows.astype(np.float32, copy=False))
 
     def _contexts(self, count: int, rpm: Any, geometry: Any) -> np.ndarray:
         speeds = None if rpm is None else as_array(rpm).reshape(-1)
