@@ -22,7 +22,9 @@ POSITIVE = click.FloatRange(0, 1e9, min_open=True)
 @click.option("--sample-rate", type=POSITIVE, metavar="HZ", help="Where the file does not tell.")
 @click.option("--rpm", type=POSITIVE, metavar="RPM", help="For models that read the shaft speed.")
 @click.option("--geometry", type=POSITIVE, nargs=4, metavar="BPFI BPFO BSF FTF", help="In orders.")
-@click.option("--gain", type=POSITIVE, metavar="FACTOR", help="From the files' unit to the study's.")
+@click.option(
+    "--gain", type=POSITIVE, metavar="FACTOR", help="From the files' unit to the study's."
+)
 @click.option(
     "--windows-in",
     type=click.Choice(["rows", "columns", "none"]),

@@ -123,7 +123,9 @@ def _draw_spectrum(
         colour, dashes = LINES[fault]
         for harmonic in range(1, HARMONICS + 1):
             label = f"{fault}, {frequency:.1f} Hz" if harmonic == 1 else None
-            axes.axvline(harmonic * frequency, color=colour, ls=dashes, lw=1, label=label, alpha=0.8)
+            axes.axvline(
+                harmonic * frequency, color=colour, ls=dashes, lw=1, label=label, alpha=0.8
+            )
     if lines:
         title += f", with {HARMONICS} harmonics of each defect at {given.rpm:g} rpm"
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=4, frameon=False)

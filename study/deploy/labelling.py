@@ -47,7 +47,9 @@ class Labelling:
                     # A missing speed or geometry concerns all the windows of a file, and ends it.
                     context = self.predictor.context_of_file(given, source.facts)
                     try:
-                        yield Question(given, context, self.predictor.starts(given, source.facts.at))
+                        yield Question(
+                            given, context, self.predictor.starts(given, source.facts.at)
+                        )
                     except UserError as error:
                         self._refuse(str(error))
             except UserError as error:

@@ -67,7 +67,8 @@ class Predictor:
         self.answering = Answering(self.model, deployed.calibrate, self.guard).eval()
         faulty = {recording.label for recording in self.data.recordings if recording.faults}
         faulty |= {label for label in self.model.task.labels if faults_of(label)}
-        self.judge = Judge(self.model.task, faulty, self.guard.top if self.guard else None)
+        top = self.guard.top if self.guard else None
+        self.judge = Judge(self.model.task, faulty, top, deployed.calibration is not None)
 
     @property
     def needs_context(self) -> bool:

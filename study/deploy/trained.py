@@ -79,7 +79,7 @@ class TrainedModel:
         return np.array(labels, object if unknown and has_numbers else None)
 
     def diagnose(self, signals: Any, **facts: Any) -> "pd.DataFrame":
-        """A row for each signal: its `label`, `confidence`, `reason` for `unknown`, and `remark`."""
+        """Each signal's `label`, `confidence`, `reason` if it is `unknown`, and `remark`."""
         import pandas as pd
 
         rows = [

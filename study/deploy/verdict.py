@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from study.core.calibration import confidence_of
 from study.core.labels import NORMAL
 from study.core.task import Task
 from study.signals.resample import WIDTH
@@ -60,16 +61,20 @@ class Verdict:
 class Judge:
     """`faulty` are the labels that are known to name a fault. `top` is the guard's, if any."""
 
-    def __init__(self, task: Task, faulty: Collection[str], top: float | None) -> None:
-        self.task, self.faulty, self.top = task, faulty, top
+    def __init__(
+        self, task: Task, faulty: Collection[str], top: float | None, calibrated: bool
+    ) -> None:
+        self.task, self.faulty, self.top, self.calibrated = task, faulty, top, calibrated
         self.stretch = max(STRETCH_WINDOWS, round(STRETCH_SECONDS * task.sample_rate / task.window))
 
     def labels(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For flags, the faults above one half, and the confidence of the least sure flag."""
+        """Each row's label and confidence. For flags, the label joins those above one half."""
         names = np.array(self.task.labels, object)
         if not self.task.multilabel:
             return names[probabilities.argmax(1)], probabilities.max(1)
         labels = ["+".join(names[row > 0.5]) or NORMAL for row in probabilities]
+        if self.calibrated:
+            return np.array(labels, object), confidence_of(probabilities, has_flags=True)
         return np.array(labels, object), np.maximum(probabilities, 1 - probabilities).min(1)
 
     def by_window(self, scores: Scores) -> tuple[np.ndarray, np.ndarray]:

@@ -119,7 +119,7 @@ def _white_noise(descriptors: Descriptors, task: Task) -> Description:
 
 
 def _scatter(aspects: dict[str, Tensor], members: list[Tensor], noise: Description) -> Tensor:
-    """(recordings, aspects): the squared distance that chance puts between a window and the mean."""
+    """(recordings, aspects): the squared distance from the mean that chance gives a window."""
 
     def own(values: Tensor) -> Tensor:
         return (values - values.mean(0)).square().mean(1).quantile(OWN_WINDOWS)
@@ -135,7 +135,7 @@ def _scatter(aspects: dict[str, Tensor], members: list[Tensor], noise: Descripti
 def _allowances(typical: Tensor, targets: Tensor, units: np.ndarray, across_rigs: bool) -> Tensor:
     """Wide enough for each recording to be like one of its class in another unit.
 
-    `typical` is (recordings, recordings, aspects), from the windows of one to the mean of the other.
+    `typical` is (recordings, recordings, aspects), from one's windows to the other's mean.
     """
     least = torch.tensor([ALLOWANCES[name] for name in ASPECTS])
     if across_rigs:

@@ -48,9 +48,9 @@ def _validated_unit(task: StoredTask, sensor: str) -> Unit:
         return "bearing"
     if "recordings" in task.protocol.apart:
         return "recording"
-    if any(overlap.conditions == 0 for overlap in overlaps):
-        if any(recording.condition is not None for recording in task.data.recordings):
-            return "condition"
+    has_conditions = any(recording.condition is not None for recording in task.data.recordings)
+    if has_conditions and any(overlap.conditions == 0 for overlap in overlaps):
+        return "condition"
     if any(not overlap.recordings for overlap in overlaps):
         return "recording"
     return "time"
