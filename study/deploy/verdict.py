@@ -20,6 +20,8 @@ STRETCH_SHARE = 0.2
 """A stretch has six windows or a second, whichever is more, and at most this share of the file."""
 AGAINST = 0.8
 """A stretch differs from its file if this share of its windows has another label."""
+MARGINAL = 1.25
+"""Up to this distance, an unfamiliar window that has its file's label is no sign of a change."""
 REPORTED = 0.1
 """Scattered windows with another label are reported from this share on."""
 G = 9.80665
@@ -43,6 +45,12 @@ class Scores:
         if self.reasons is None:
             return np.zeros(len(self.starts), bool)
         return np.asarray(self.reasons != Reason.TRUSTED)
+
+    @property
+    def marginal(self) -> np.ndarray:
+        if self.reasons is None or self.distances is None:
+            return self.failed
+        return np.asarray((self.reasons == Reason.UNFAMILIAR) & (self.distances < MARGINAL))
 
 
 @dataclass(frozen=True)
@@ -89,7 +97,7 @@ class Judge:
             return Verdict(UNKNOWN, 0.0, reason, why)
         (label,), (confidence,) = self.labels(scores.probabilities[~failed].mean(0, keepdims=True))
         labels = self.by_window(scores)[0]
-        against = labels != label
+        against = (self.labels(scores.probabilities)[0] != label) | (failed & ~scores.marginal)
         rows = self._differing_stretch(against)
         if rows is None:
             remark = ""
@@ -142,8 +150,8 @@ class Judge:
             sentence = _other_level(float(np.median(scores.gains[rows])))
         elif reason == Reason.UNFAMILIAR:
             sentence = (
-                "The signal is unlike the training recordings of the class that the model would "
-                "name. It may be of another machine, sensor, mounting, speed or fault."
+                "The signal is unlike those that the model was validated on. It may be of another "
+                "machine, sensor, mounting, speed or fault."
             )
         else:
             sentence = _SENTENCES[reason]
@@ -164,8 +172,8 @@ class Judge:
 
 
 _SENTENCES = {
-    Reason.STOPPED: "The signal is constant, or only noise or hum. The machine seems to be "
-    "stopped, or the sensor to be off.",
+    Reason.STOPPED: "The signal is constant, or has no more structure than noise or hum. The "
+    "machine may be stopped, or the sensor off.",
     Reason.CLIPPED: "The signal is clipped. Record it again with a wider range.",
     Reason.SPEED: "The model reads the speed, and was not validated near this one.",
     Reason.GEOMETRY: "The model reads the defect frequencies, and was not validated on this kind "

@@ -185,7 +185,7 @@ def altered(folder, sensor):
     ]
     return {
         "another transfer path": of_samples(remounted, (4, 6, 8)),
-        "another speed": each(at_speed, (0.5, 0.8, 0.9, 1.25)),
+        "another speed": each(at_speed, (0.87, 0.93, 1.15, 1.5)),
         "a wrong rpm": each(lambda c, factor: replace(c, rpm=c.rpm * factor), (0.66, 0.93, 1.5)),
         "another gain": of_samples(np.multiply, (0.01, 0.1, 0.33, 3, 9.81, 1000)),
         "a lower rate": each(at_rate, (2560, 5120, 8000)),

@@ -195,7 +195,7 @@ def test_the_onnx_file_and_the_documented_rule_agree_with_python(folder, models,
         windows = np.float32(signal[: len(signal) // WINDOW * WINDOW]).reshape(-1, 1, WINDOW)
         context = np.float32([[RPM, *GEOMETRY["DE"].model_dump().values()]] * len(windows))
         given = {"windows": windows, "context": context}
-        outputs = session.run(["probabilities", "unknown"], given)
+        outputs = session.run(["probabilities", "unknown", "distance"], given)
         row = diagnosed(models["envelope-rf"], signal)
         assert rule["label_of_file"](*outputs, metadata) == (row["label"], row["reason"])
 

@@ -48,7 +48,7 @@ class Checked(NamedTuple):
 
     reason: Tensor
     distance: Tensor
-    """From the nearest training recording of the answer's class. The limit is 1."""
+    """From the nearest training recording that it is compared with. The limit is 1."""
     gain: Tensor
     """The level, as a multiple of that of the most similar training recording of any class."""
 
@@ -81,6 +81,8 @@ class Guard(nn.Module):
         self.task, self.reads = task, tuple(reads)
         self.top = float(statistics["top"])
         """The highest frequency in Hz that the training signals all had."""
+        self.by_class = not statistics["any_class"]
+        """Whether a window has to resemble the class that the model names, or any will do."""
         self.descriptors = Descriptors(task.window, task.sample_rate, self.top)
         for name in (
             *ASPECTS,
@@ -99,8 +101,10 @@ class Guard(nn.Module):
         aspects = aspects_of(description, context)
         distances = {name: self._distances(name, aspects[name]) for name in OF_SIGNAL + self.reads}
         of_signal = torch.stack([distances[name] for name in OF_SIGNAL])
-        other_class = FAR * (1 - same_class(answers, self.targets))
-        distance = (torch.stack(list(distances.values())).amax(0) + other_class).amin(1)
+        worst = torch.stack(list(distances.values())).amax(0)
+        if self.by_class:
+            worst = worst + FAR * (1 - same_class(answers, self.targets))
+        distance = worst.amin(1)
 
         # A wrong level or speed changes the answer, so the cause is sought in every class.
         nearest = of_signal.square().sum(0).argmin(1, keepdim=True)

@@ -24,7 +24,7 @@ from study.training.signals import Signals
 ALLOWANCES = {
     "shape": 4.0,
     "power": 5.0,
-    "rhythm": 2.5,
+    "rhythm": 3.0,
     "level": 6.0,
     "speed": 0.83,  # 10%
     "geometry": 0.17,  # 2%
@@ -87,9 +87,9 @@ def statistics(
 
     tensors = means | {"targets": targets, "scatter": scatter, "allowances": allowances}
     tensors |= _limits(description, torch.cat(clipped), noise, task, grouping.unit == "rig")
-    return {name: values.numpy() for name, values in tensors.items()} | {
-        "top": np.array(grouping.top)
-    }
+    # A new bearing need not resemble those of its class. Only its machine has to be familiar.
+    facts = {"top": grouping.top, "any_class": grouping.unit in ("bearing", "rig")}
+    return {name: np.asarray(values) for name, values in (tensors | facts).items()}
 
 
 def _sample(windows: Windows, grouping: Grouping) -> tuple[Windows, bool]:
