@@ -12,7 +12,7 @@ from study.deploy.inputs import Facts, Source, inputs_of
 from study.deploy.listing import sources_of
 from study.deploy.predictor import Predictor, Question
 from study.deploy.verdict import UNKNOWN, Scores
-from study.report.csv_text import _inert as inert
+from study.report.csv_text import inert
 
 
 class Labelling:

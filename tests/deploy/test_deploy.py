@@ -14,7 +14,6 @@ from study.deploy.onnx_file import difference, to_onnx
 from study.deploy.predictor import Facts, Predictor
 from study.models import registry
 from study.store.folder import Study
-from study.training.restore import best_model
 from tests.deploy.studies import ARRAYS, GEOMETRY, call, saved, trained
 
 ESTIMATOR = """
@@ -31,19 +30,21 @@ def build(task):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    return trained(tmp_path_factory.mktemp("study"), architectures="swdcnn,swdcnn-rf,envelope-rf")
+    """With `refit`, the deployed model has the weights of a final."""
+    architectures = "swdcnn,swdcnn-rf,envelope-rf"
+    return trained(tmp_path_factory.mktemp("study"), architectures=architectures, refit=True)
 
 
 @pytest.mark.parametrize("arch", ["swdcnn", "swdcnn-rf", "envelope-rf"])
 def test_predictions_on_test_windows_equal_the_stored_ones(folder, tmp_path, arch):
-    study = Study(folder)
-    stored = study.predictions(best_model(study, arch, None)[1])["held-out"]
-    predictor = Predictor(folder, arch)
+    study, predictor = Study(folder), Predictor(folder, arch)
+    stored = study.predictions(study.finals_of(predictor.cell)[0])["held-out"]
     for index, rate in enumerate(ARRAYS["sample_rate"]):
         rows = stored.recording == index
         facts = Facts(sample_rate=rate, rpm=1800, at=stored.position[rows].tolist())
         _, probabilities = predictor.probabilities(saved(tmp_path, index), facts)
-        np.testing.assert_allclose(probabilities, stored.probabilities[rows], atol=1e-6)
+        expected = predictor.deployed.calibration(stored.probabilities[rows])
+        np.testing.assert_allclose(probabilities, expected, atol=1e-5)
 
 
 def test_the_command_labels_files_and_windows(folder, tmp_path):

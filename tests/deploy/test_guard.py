@@ -85,7 +85,10 @@ def test_the_same_bearings_at_another_load_are_answered(models, name):
 
 
 UNTRUSTED = {
-    "another machine's healthy bearing": (remounted(signal_of("normal", end="FE", rpm=900)), "unfamiliar"),
+    "another machine's healthy bearing": (
+        remounted(signal_of("normal", end="FE", rpm=900)),
+        "unfamiliar",
+    ),
     "a remounted bearing": (remounted(signal_of("outer")), "unfamiliar"),
     "upsampled": (resample(resample(signal_of("outer"), RATE, 5120), 5120, RATE), "band"),
     "low-passed": (sosfilt(butter(6, 0.3, output="sos"), signal_of("inner")), "band"),

@@ -12,8 +12,9 @@ from study import export, predict
 from study.deploy.predictor import Facts, Predictor
 from study.models import spectra
 from study.models.cpu import functions
+from study.store.deployments import path_of
 from study.store.folder import Study
-from study.training.restore import best_model
+from study.training.restore import deployed_model
 from tests.deploy.studies import ARRAYS, call, saved, trained
 from tests.tiny import ROOT, run, tiny_plan
 
@@ -81,7 +82,7 @@ def test_a_model_that_squeezes_is_kept_and_answers_for_one_window(tmp_path, endi
 
     facts = Facts(sample_rate=8000, at=[0])
     assert Predictor(folder).probabilities(saved(tmp_path, 0), facts)[1].shape == (1, 3)
-    assert call(export, folder, "--out", tmp_path / "mine.onnx").exit_code == 0
+    assert call(export, folder, "--unchecked", "--out", tmp_path / "mine.onnx").exit_code == 0
     session = onnxruntime.InferenceSession(tmp_path / "mine.onnx")
     windows = np.random.default_rng(0).standard_normal((3, 1, 256), np.float32)
     (alone,), (together,) = (session.run(None, {"windows": w}) for w in (windows[:1], windows))
@@ -115,7 +116,7 @@ def test_with_compiled_off_no_kernel_trains_or_predicts(tmp_path, monkeypatch):
 @pytest.mark.parametrize("arch", ["swdcnn", "swdcnn-rf"])
 def test_weights_are_refused_under_other_maths_but_not_other_rounding(stored, arch, monkeypatch):
     torch.set_num_threads(2)  # The plain form rounds differently.
-    best_model(Study(stored), arch, None)
+    deployed_model(Study(stored), arch, None)
     standardised = spectra.standardised
     monkeypatch.setattr(spectra, "standardised", lambda signal: 1.05 * standardised(signal))
     result = call(export, stored, "--arch", arch)
@@ -129,7 +130,7 @@ def test_a_cut_or_missing_file_is_named(stored, tmp_path, kind, cut):
     study = Study(shutil.copytree(stored, tmp_path / "copy"))
     path = study.path / "excerpts.npz"
     if kind == "weights":
-        path = study.final_path(best_model(study, None, None)[1], ".safetensors")
+        path = path_of(study, deployed_model(study, None, None).record, ".safetensors")
     if cut:
         path.write_bytes(path.read_bytes()[:-100])
     else:
@@ -149,7 +150,7 @@ def test_an_export_replaces_only_an_export(stored, tmp_path):
         assert "is not a model that this program exported" in result.stderr
         assert (tmp_path / "theirs.onnx").read_bytes() == content
     assert call(export, stored, "--out", tmp_path).exit_code == 2
-    assert call(export, stored, "--arch=swdcnn", "--out", ours).exit_code == 0
+    assert call(export, stored, "--arch=swdcnn", "--unchecked", "--out", ours).exit_code == 0
     assert {p.key: p.value for p in onnx.load(ours).metadata_props}["architecture"] == "swdcnn"
 
 

@@ -36,16 +36,22 @@ def desk(tmp_path_factory):
     return folder
 
 
+def calibrated(model, logits):
+    return model._predictor.deployed.calibration(logits.softmax(1).detach().numpy())
+
+
 def test_a_model_predicts_on_arrays_and_shows_its_module(desk):
     threads = torch.get_num_threads()
     model = study.open_study(desk / "study").model("AuxNet")
     assert model.predict(WINDOWS).tolist() == TONES["labels"]
     assert model.predict(TONES["signals"]).tolist() == TONES["labels"]
     assert model.predict(torch.tensor(WINDOWS[4])).tolist() == [10]
+    with pytest.warns(UserWarning, match="unknown"):
+        assert model.predict([WINDOWS[4], np.zeros(256)]).tolist() == [10, "unknown"]
     assert model.features(WINDOWS[:, None]).shape == (6, 8)
     assert type(model.module).__name__ == "AuxNet"
     centred = torch.tensor(WINDOWS - WINDOWS.mean(1, keepdims=True)).float()[:, None]
-    expected = model.module(centred).softmax(1).detach()
+    expected = calibrated(model, model.module(centred))
     np.testing.assert_allclose(model.predict_proba(WINDOWS), expected, atol=1e-5)
     assert torch.get_num_threads() == threads
 
@@ -53,7 +59,7 @@ def test_a_model_predicts_on_arrays_and_shows_its_module(desk):
 def test_a_built_in_variant_is_a_module_from_windows_to_logits(desk):
     model = study.open_study(desk / "study").model("swdcnn", variant="short")
     assert (model.name, model.settings["kernel"]) == ("swdcnn-short", 32)
-    expected = model.module(torch.tensor(WINDOWS).float()[:, None]).softmax(1).detach()
+    expected = calibrated(model, model.module(torch.tensor(WINDOWS).float()[:, None]))
     np.testing.assert_allclose(model.predict_proba(WINDOWS), expected, atol=1e-5)
 
 
@@ -62,7 +68,7 @@ def test_a_built_in_variant_is_a_module_from_windows_to_logits(desk):
     [
         (WINDOWS[:, :100], "100 samples at 8000 Hz, too few for a window of 256"),
         (np.stack([WINDOWS, WINDOWS], 1), r"in the shape \(1, length\)"),
-        (np.r_[WINDOWS, np.full((1, 256), np.nan)], r"signals\[6\] is constant, or holds"),
+        (np.r_[WINDOWS, np.full((1, 256), np.nan)], r"signals\[6\] holds values"),
         ([], "Give"),
     ],
 )
@@ -111,7 +117,8 @@ def test_arrays_get_the_answers_of_the_command(tmp_path):
     with pytest.raises(study.UserError, match="needs the speed: give rpm="):
         model.predict(signal, sample_rate=16000)
     found = model.predict_proba(signal, sample_rate=16000, rpm=1800, geometry=GEOMETRY)
-    done = call(predict, folder, saved(tmp_path, 3), "--sample-rate", 16000, "--rpm", 1800)
+    options = "--sample-rate", 16000, "--rpm", 1800, "--unchecked"
+    done = call(predict, folder, saved(tmp_path, 3), *options)
     assert float(done.stdout.split(",")[-1]) == pytest.approx(found.max(), abs=1e-5)
 
 

@@ -81,7 +81,7 @@ class Guard(nn.Module):
         self.task, self.reads = task, tuple(reads)
         self.top = float(statistics["top"])
         """The highest frequency in Hz that the training signals all had."""
-        self.by_class = not statistics["any_class"]
+        self.by_class = not statistics.get("any_class")
         """Whether a window has to resemble the class that the model names, or any will do."""
         self.descriptors = Descriptors(task.window, task.sample_rate, self.top)
         for name in (

@@ -36,6 +36,8 @@ COVERAGE = 0.98
 """The share of the left-out recordings that each allowance has to cover."""
 OWN_WINDOWS = 0.75
 """A recording's scatter is the distance from its mean that this share of its windows keep."""
+NOISE_WINDOWS = 0.95
+"""It is at least the distance that this share of the windows of white noise keep."""
 FEW_WINDOWS = 3
 """The mean of fewer windows says little about the rest of their recording."""
 
@@ -121,11 +123,11 @@ def _white_noise(descriptors: Descriptors, task: Task) -> Description:
 def _scatter(aspects: dict[str, Tensor], members: list[Tensor], noise: Description) -> Tensor:
     """(recordings, aspects): the squared distance from the mean that chance gives a window."""
 
-    def own(values: Tensor) -> Tensor:
-        return (values - values.mean(0)).square().mean(1).quantile(OWN_WINDOWS)
+    def own(values: Tensor, share: float = OWN_WINDOWS) -> Tensor:
+        return (values - values.mean(0)).square().mean(1).quantile(share)
 
     of_noise = aspects_of(noise, torch.zeros(BATCH, 5))
-    least = torch.stack([own(of_noise[name]) for name in ASPECTS])
+    least = torch.stack([own(of_noise[name], NOISE_WINDOWS) for name in ASPECTS])
     found = torch.stack([torch.stack([own(aspects[n][rows]) for n in ASPECTS]) for rows in members])
     # The mean of a few windows is itself uncertain.
     counts = torch.tensor([len(rows) for rows in members])
