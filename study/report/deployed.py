@@ -16,6 +16,7 @@ def sentences(report: TaskReport) -> list[str]:
         how += f", averaged over {len(chosen.objectives)} folds"
     found = [
         f"The deployed model is {chosen.name} on sensor {chosen.cell.sensor}, {how}.",
+        "No test score has a say in that.",
         trained_on(report.manifest, chosen.cell, chosen.record),
         validated_for(report.task),
     ]

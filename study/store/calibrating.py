@@ -101,7 +101,7 @@ def _for_flags(
         with_fault, without = _balanced_counts(own_bins, positive, units)
         prior = -0.5 * ((LOG_ODDS - usual) / THRESHOLD_SPREAD) ** 2
         joint.append(np.exp(_from_peak(yes @ with_fault + no @ without + prior)) + 1e-300)
-    by_temperature = _temperature_posterior(sum(np.log(table.sum(1)) for table in joint))
+    by_temperature = _temperature_posterior(np.log(np.sum(joint, 2)).sum(0))
     odds = np.exp([by_temperature @ (table @ LOG_ODDS / table.sum(1)) for table in joint])
     thresholds = (odds * (1 + FLOOR) - FLOOR) / (1 + odds)
     return float(np.exp(by_temperature @ LOG_TEMPERATURES)), tuple(thresholds.tolist())

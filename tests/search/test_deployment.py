@@ -1,11 +1,13 @@
 """The deployed model: what it is trained on, how it is chosen, and that no test has a say."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
+from study.analysis.confidence import calibrations
 from study.report.methods import methods
 from study.report.reports import StudyReport
 from study.search.deployment import chosen_trials
@@ -13,6 +15,7 @@ from study.splitting.audit import shared_samples, spans_of
 from study.splitting.everything import all_allowed
 from study.store.deployments import LOG, path_of, read_deployments
 from study.store.folder import Study
+from study.store.held_out import read_held_out, write_held_out
 from study.store.records import Deployment, Trial
 from study.store.writer import open_for_writing
 from study.training.restore import deployed_model
@@ -193,3 +196,27 @@ def test_rows_are_compared_on_what_is_ranked_though_the_search_was_not(tmp_path)
     study = Study(tmp_path)
     assert study.trials[0].score == 1
     assert deployed_model(study, None, None).record.validation < 0.9
+
+
+def test_where_one_search_serves_all_splits_a_threshold_ignores_its_test_bearings(tmp_path):
+    run(tmp_path, bearings(), protocol="vieira", labels="flags", folds=1, trials=1)
+    study = Study(tmp_path)
+    (cell,), (trial,) = study.manifest.cells, study.trials
+    before = calibrations(study, cell, trial)
+    tested = study.predictions(study.finals_of(cell)[0])["held-out"].recording
+    parts = [
+        replace(part, outputs=np.where(np.isin(part.recording, tested)[:, None], 1, part.outputs))
+        for part in read_held_out(study, trial)
+    ]
+    write_held_out(study, trial, parts)
+    after = calibrations(study, cell, trial)
+    assert after["1a"] == before["1a"]
+    assert after["1b"] != before["1b"]
+
+
+def test_a_row_that_adapts_keeps_to_one_target(tmp_path):
+    results = run(tmp_path, protocol="load", methods="erm,coral", trials=1)
+    assert {record.status for record in results} == {"complete"}
+    study = Study(tmp_path)
+    plain, adapted = (deployed_model(study, name, None) for name in (None, "fft-mlp+coral"))
+    assert [len(set(one.spans[:, 0])) for one in (plain, adapted)] == [6, 3]
