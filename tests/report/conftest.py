@@ -2,7 +2,9 @@ import shutil
 
 import pytest
 
+from study.core.split import HELD_OUT
 from study.report.build import write_report
+from study.store.held_out import HeldOut, write_held_out
 from tests.analysis.studies import SKILLS, make_study
 from tests.report.real import make_rig, train
 
@@ -12,11 +14,22 @@ FLAGS = [
 ]
 
 
+def with_held_out_outputs(study):
+    """A final's made-up answers stand in for those of each best trial on validation."""
+    for cell in study.manifest.cells:
+        seen, *_ = study.predictions(study.finals_of(cell)[0]).values()
+        part = HeldOut(
+            HELD_OUT, seen.recording, seen.target, seen.probabilities, seen.recording, ()
+        )
+        write_held_out(study, study.best(cell), [part])
+
+
 @pytest.fixture(scope="session")
 def study(tmp_path_factory):
     published = [{"architecture": "good", "value": 0.9, "source": "A paper"}]
     folder = tmp_path_factory.mktemp("time")
     made = make_study(folder, SKILLS | {"probe": 0.5}, trials=12, published=published)
+    with_held_out_outputs(made)
     write_report(made)
     return made
 
