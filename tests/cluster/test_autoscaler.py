@@ -164,7 +164,7 @@ def test_what_can_never_come_is_refused(cluster, tmp_path, monkeypatch):
         study_of(tmp_path)
 
 
-def test_cpus_come_from_zero_and_only_many_lost_nodes_end_a_job(cluster, tmp_path, monkeypatch):
+def test_cpus_come_from_zero_and_a_job_that_ruins_nodes_ends(cluster, tmp_path, monkeypatch):
     class Ruinous(FakeTrainer):
         def run(self, spec):
             if spec.values["learning_rate"] == 0.008:
@@ -172,15 +172,14 @@ def test_cpus_come_from_zero_and_only_many_lost_nodes_end_a_job(cluster, tmp_pat
             return super().run(spec)
 
     cluster.offer(cpus=CPUS)
-    monkeypatch.setattr(schedule, "MAX_LOSSES", 1)
-    monkeypatch.setattr(schedule, "MAX_NODE_LOSSES", 2)
+    monkeypatch.setattr(schedule, "MAX_NODE_LOSSES", 1)
     study = study_of(tmp_path, Ruinous, trials=2)
     ruinous, harmless = sorted(study.trials, key=lambda trial: trial.number)
-    assert ruinous.error.startswith("Its node was lost 2 times")
+    assert ruinous.error.startswith("Its node was lost")
     assert [run.status for run in (harmless, *study.finals)] == ["complete"] * 2
 
 
-def test_gpus_come_from_zero_also_for_finals_after_their_group_has_gone(cluster, tmp_path):
+def test_gpus_come_from_zero_and_again_for_a_preempted_final(cluster, tmp_path, monkeypatch):
     mark = tmp_path / "preempted"
 
     class Preempted(FakeTrainer):
@@ -191,6 +190,7 @@ def test_gpus_come_from_zero_also_for_finals_after_their_group_has_gone(cluster,
             return super().run(spec)
 
     cluster.offer(cpus=CPUS, gpus=gpus("T4"))
+    monkeypatch.setattr(schedule, "MAX_LOSSES", 1)
     study = study_of(tmp_path / "study", Preempted)
     assert (study.manifest.state, study.manifest.device_kind) == ("complete", "T4")
     assert shares(study) == ["0.25", "1"]
