@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from study.core.errors import UserError
+from study.core.errors import UserError, few
 from study.core.labels import faults_of
 from study.core.recording import POOLED, Geometry, Recording, context_of
 from study.deploy.answering import Answering, what_it_reads
@@ -20,6 +20,7 @@ from study.deploy.inputs import Facts, Input, Source, inputs_of
 from study.deploy.verdict import Judge, Scores, lowest_rate
 from study.signals.resample import resampled_blocks, resampled_length
 from study.store.folder import Study
+from study.store.manifest import Cell
 from study.training.guard.checks import Guard, Reason
 from study.training.guard.descriptors import is_constant
 from study.training.restore import deployed_model
@@ -59,6 +60,8 @@ class Predictor:
         self.examples = examples(study, self.cell)
         self.reads = what_it_reads(self.model, *self.examples)
         self.description = f"{deployed.description} {deployed.validated_for}"
+        if sensor is None:
+            self.description += _other_sensors(study, self.cell)
         self.guard: Guard | None = None
         if checks and deployed.statistics:
             self.guard = Guard(self.model.task, deployed.statistics, self.reads)
@@ -204,6 +207,15 @@ class Predictor:
             for sensor in (recording.sensor.lower(), POOLED):
                 kinds[sensor].setdefault(recording.geometry, recording)
         return {sensor: list(found.values()) for sensor, found in kinds.items()}
+
+
+def _other_sensors(study: Study, cell: Cell) -> str:
+    """Signals of another sensor would be unknown to this model, so the choice is pointed out."""
+    others = [c.sensor for c in study.manifest.cells if c.task == cell.task]
+    others = [sensor for sensor in others if sensor != cell.sensor]
+    if not others:
+        return ""
+    return f" It reads the sensor {cell.sensor}. For signals of {few(others)}, give --sensor."
 
 
 def _in_groups(questions: Iterable[Question]) -> Iterator[list[Question]]:

@@ -93,7 +93,10 @@ class Schedule:
     def seconds_left(self) -> float | None:
         """An estimate, once the cost of some trial is known."""
         seconds = self._agenda.forecast.seconds
-        return None if seconds is None else seconds / self.workers
+        if seconds is None:
+            return None
+        seconds += sum(plan.used[0].costs.final_seconds for plan in self._deployments.ready)
+        return seconds / self.workers
 
     def demand(self) -> Counter[WorkerResources]:
         """How many jobs could start now, by the resources that they need."""

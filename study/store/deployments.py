@@ -98,14 +98,12 @@ class Candidate:
     target_data: bool
 
 
-def candidates(
-    study: Study, among: Sequence[Cell] | None = None, deployed: bool = True
-) -> list[Candidate]:
+def candidates(study: Study, among: Sequence[Cell] | None = None) -> list[Candidate]:
     """One for each row that has a trained model, references included. By default, of all cells."""
     rows: dict[RowKey, list[Cell]] = defaultdict(list)
     for cell in study.manifest.cells if among is None else among:
         rows[row_key(cell)].append(cell)
-    deployments = read_deployments(study) if deployed else {}
+    deployments = read_deployments(study)
     found = []
     for key, cells in rows.items():
         objectives = {c.key: best.objective or 0 for c in cells if (best := study.best(c))}

@@ -190,8 +190,9 @@ def _reopen(path: Path, manifest: Manifest) -> Writer:
     manifest = manifest_for(path, manifest)
     for log in (TRIALS, FINALS):
         drop_torn_line(path / log)
-    for draft in (*path.glob(".*.part"), *path.glob("finals/.*.part")):
-        draft.unlink(missing_ok=True)
+    for folder in (path, path / "finals", path / "held-out", path / "deployed"):
+        for draft in folder.glob(".*.part"):
+            draft.unlink(missing_ok=True)
     writer = Writer(path, manifest)
     writer.update()
     return writer

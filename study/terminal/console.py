@@ -17,6 +17,7 @@ from rich.segment import Segment, Segments
 from rich.table import Table
 
 from study.core import figures
+from study.search.cell import row_slot
 from study.store.records import Deployment, Final, Trial
 
 if TYPE_CHECKING:
@@ -111,7 +112,7 @@ class Terminal:
     def _tell_results(self, schedule: Schedule) -> None:
         if new := schedule.results[self._results_told :]:
             time_left = _time_left(schedule)
-            lines = [Segment(f"{_result_line(run)}{time_left}\n") for run in new]
+            lines = [Segment(f"{_result_line(run, schedule)}{time_left}\n") for run in new]
             # Rich takes longer to lay out a line of text than the schedule takes for a job.
             with self._writing():
                 self._console.print(Segments(lines), crop=False)
@@ -146,9 +147,12 @@ class Terminal:
         return table
 
 
-def _result_line(run: Trial | Final) -> str:
+def _result_line(run: Trial | Final, schedule: Schedule) -> str:
     status = "diverged" if run.diverged else run.status
-    ending = f"of {run.cell.rpartition('@')[0]} {status} in {run.seconds:.1f} s"
+    slot = run.cell.rpartition("@")[0]
+    if isinstance(run, Deployment):
+        slot = row_slot(next(work.cell for work in schedule.cells if work.cell.slot == slot))
+    ending = f"of {slot} {status} in {run.seconds:.1f} s"
     if isinstance(run, Deployment):
         return f"The deployed model {ending} (the settings of trial {run.trial})"
     if isinstance(run, Final):

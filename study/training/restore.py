@@ -115,7 +115,7 @@ def deployed_model(
     Validation scores of different tasks do not compare, so by default the first task answers.
     """
     code = arch if arch and names_code(arch) else None
-    best = _chosen(study, candidates(study), arch, sensor, task, variant)
+    best = _chosen(study, arch, sensor, task, variant)
     cell, record, stored = best.cell, best.record, study.manifest.task(best.cell.task)
     model = _loaded(study, cell, record, architecture_of(cell, code))
     calibration = record.calibration if isinstance(record, Deployment) else None
@@ -135,23 +135,8 @@ def deployed_model(
     )
 
 
-def best_model(
-    study: Study,
-    arch: str | None,
-    sensor: str | None,
-    task: str | None = None,
-    variant: str | None = None,
-) -> tuple[Cell, Final, Network]:
-    """The first final of the cell that is best on validation."""
-    code = arch if arch and names_code(arch) else None
-    best = _chosen(study, candidates(study, deployed=False), arch, sensor, task, variant)
-    model = _loaded(study, best.cell, best.record, architecture_of(best.cell, code))
-    return best.cell, best.record, model
-
-
 def _chosen(
     study: Study,
-    trained: list[Candidate],
     arch: str | None,
     sensor: str | None,
     task: str | None,
@@ -163,7 +148,7 @@ def _chosen(
         if wanted is None:
             raise UserError(f"Say with --arch which architecture's variant '{variant}' is.")
         wanted = f"{wanted}-{variant}"
-    trained = [one for one in trained if arch or not one.cell.reference]
+    trained = [one for one in candidates(study) if arch or not one.cell.reference]
     if not trained:
         raise UserError(f"{study.path} has no trained final yet. Run the study to its end.")
     first_task = _matching(task, [one.cell.task for one in trained], "task")[0]

@@ -29,7 +29,10 @@ from tests.benchmarks import shift_cases
 from tests.benchmarks.shift_cases import FAMILIAR, Case
 
 CONFIDENT = 0.9
-MODELS = "ordernet/DE,envelope-rf/DE,wdcnn/DE,swdcnn/DE,ordernet/FE,unseen-bearings/ordernet/pooled"
+MODELS = (
+    "swdcnn/FE,swdcnn/DE,wdcnn/DE,envelope-rf/DE,ordernet/DE,ordernet/FE,"
+    "unseen-bearings/ordernet/pooled"
+)
 
 
 def counts(predictor, cases):

@@ -23,7 +23,6 @@ from tests.tiny import ROOT, command, load
 
 STOCK_SHARES = (4, 8, 16)
 """The numbers of trials to a card at which stock Ray Tune is tried."""
-FEW_WINDOWS = "{train: 20, validation: 20, test: 20}"
 REHEARSED_STUDY = ("--trials=1", "--epochs=1", "--sensors=DE", "--set=finals=1")
 
 
@@ -56,10 +55,12 @@ class Steps:
         self._contest("wdcnn-512", "wdcnn", 512, 30, [share])
 
     def full(self):
-        self._study("full", "--arch=swdcnn,fft-svm", "--set=conditions=0")
+        few = "--set=windows={train: 20, validation: 20, test: 20}"
+        self._study("full", "--arch=swdcnn,fft-svm", "--set=conditions=0", few)
 
     def conv_blocks(self):
-        self._study("conv-blocks", "--arch=serconv")
+        narrow = "--set=spaces={serconv: {width: 0.125, stem: 8}}"
+        self._study("conv-blocks", "--arch=serconv", narrow)
 
     def _contest(self, step, arch, trials, epochs, shares, **options):
         if self.rehearse:
@@ -75,7 +76,7 @@ class Steps:
     def _study(self, preset, *in_rehearsal):
         words = [f"--config={preset}", f"--data={self.data}", f"--out={self.out / preset}"]
         if self.rehearse:
-            words += [*REHEARSED_STUDY, f"--set=windows={FEW_WINDOWS}", *in_rehearsal]
+            words += [*REHEARSED_STUDY, *in_rehearsal]
         words.append(f"--set=device={'cpu' if self.rehearse else 'cuda'}")
         self._run(preset, command("run", *words))
 

@@ -95,6 +95,17 @@ def test_a_wavelet_passes_the_frequency_that_its_scale_names(wavelet):
     torch.testing.assert_close(peaks, HIGHEST / layer.log_scale[1:, 0].exp(), rtol=0.03, atol=0)
 
 
+@pytest.mark.parametrize(("channels", "length"), [(1, 16), (4, 6), (4, 7), (6, 8), (12, 2)])
+def test_a_norm_of_few_channels_is_torchs(channels, length, form):
+    layer, stock = Norm(channels), nn.BatchNorm2d(channels)
+    x, direction = torch.randn(2, 5, 3, length, channels).unbind()
+    x.requires_grad_()
+    found, expected = layer(x), stock(x.movedim(3, 1)).relu().movedim(1, 3)
+    ours = found, *torch.autograd.grad(found, [x, *layer.parameters()], direction)
+    theirs = expected, *torch.autograd.grad(expected, [x, *stock.parameters()], direction)
+    torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-4)
+
+
 def test_a_norm_that_the_kernels_do_not_implement_is_called_itself(one_thread):
     layer, x = Norm(3, relu=False), torch.randn(4, 1, 6, 3)
     layer.norm = nn.Identity()
