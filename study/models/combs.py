@@ -31,6 +31,8 @@ SLIP_COST = 0.2
 SPEED_ERROR = 0.04
 SPEED_COST = 0.55
 """A speed must have this much more evidence once it is over `SPEED_ERROR` from the given one."""
+LOUDEST_VOTE = 1.3
+"""The most evidence for a speed that a defect's comb can give."""
 CLEAR = 1.1
 """From this height a race's comb is taken to explain its lines and their sidebands."""
 
@@ -133,8 +135,9 @@ class Combs(nn.Module):
     def _true_turn(self, signal: Tensor, envelope: Tensor, given: Tensor, orders: Tensor) -> Tensor:
         """The shaft's frequency that best explains its own harmonics and any defect's."""
         turns = given * self.speeds
-        shaft = 0.6 * self._comb(signal, turns, self.shaft_teeth)
-        shaft = shaft + 0.8 * self._comb(envelope, turns, self.shaft_teeth)
+        # Many lines outweigh a few loud ones, which may be a defect's near a whole order.
+        shaft = 0.9 * self._comb(bounded(signal), turns, self.shaft_teeth)
+        shaft = shaft + 0.8 * self._comb(bounded(envelope), turns, self.shaft_teeth)
         inner, outer, ball = (turns * order for order in orders.split(1, 1))
         sidebands = self._comb(envelope, inner, self.teeth, -turns)
         sidebands = sidebands + self._comb(envelope, inner, self.teeth, turns)
@@ -148,7 +151,7 @@ class Combs(nn.Module):
         steps = round(SLIP / STEP)
         defect = 0.9 * functional.max_pool1d(exact, 2 * steps + 1, 1, steps) + 0.1 * exact
         # However loud a comb is, it may be another bearing's. Clear lines of the shaft outvote it.
-        vote = torch.tanh((defect[:, 0] - 0.2).relu())
+        vote = bounded((defect[:, 0] - 0.2).relu(), LOUDEST_VOTE)
         return turns.gather(1, (shaft + vote - self.speed_costs).argmax(1, keepdim=True))
 
     def _near(self, lines: Tensor, nominal: Tensor) -> tuple[Tensor, Tensor]:
@@ -180,6 +183,11 @@ class Combs(nn.Module):
         nearest = ((self.bins - shift) / fundamental).round() * fundamental + shift
         reach = (0.002 * nearest).clamp(min=0.75 * self.finder.line_width)
         return ((self.bins - nearest).abs() < reach) & (fundamental > 5 * reach)
+
+
+def bounded(heights: Tensor, limit: float = 2.0) -> Tensor:
+    """Small heights stay as they are, and none exceeds the limit."""
+    return limit * torch.tanh(heights / limit)
 
 
 def _steps_to(reach: float) -> Tensor:

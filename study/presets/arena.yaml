@@ -2,8 +2,8 @@ extends: quick
 description: The standard benchmark. Every architecture on unseen conditions, bearings and rigs
 data: [cwru, hit_sm, mfpt, paderborn, ottawa_uored, hust, hustbearing, vit_sq, dlr]
 architectures: [serconv, resconv, osaconv, csaconv, md-daconv, wdcnn, cnn-resnest, swdcnn,
-                swdcnn-rf, resnet18, udtl, envelope-rf, ordernet, fft-mlp, fft-svm, cnn-bilstm,
-                mscnn, stft-cnn, drsn, qcnn, wkn, liconvformer, minirocket]
+                swdcnn-rf, resnet18, udtl, envelope-rf, ordernet, combnet, fft-mlp, fft-svm,
+                cnn-bilstm, mscnn, stft-cnn, drsn, qcnn, wkn, liconvformer, minirocket]
 skip_unfit: true
 sample_rate: 12000
 window: 4096

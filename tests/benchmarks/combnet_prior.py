@@ -16,14 +16,14 @@ LABELS = ("normal", *combnet.FAULTS)
 TASK = Task(machines.WINDOW, 1, LABELS, machines.RATE)
 COUNTS = {"normal": 1800, "inner": 600, "outer": 600, "ball": 600, "cage": 300, "inner+outer": 300}
 CUES = {
-    "inner": ("inner", "impulses", "ringing"),
-    "outer": ("outer", "impulses", "ringing"),
+    "inner": ("inner", "inner impulses", "inner ringing"),
+    "outer": ("outer", "outer impulses", "outer ringing"),
     "ball": ("ball", "cage", "clear race", "foreign", "unexplained bursts", "unexplained ringing"),
     "cage": ("cage", "ball", "clear race", "unexplained bursts"),
 }
 """The cues that have a physical bearing on each fault. The others keep a weight of 0."""
 RIVAL = -2.0
-"""Set by hand: a far clearer rhythm explains the impulses and ringing, and cancels them."""
+"""Not fitted: beside a far clearer rhythm, a weak comb is taken for a part of that rhythm."""
 TRIED = 200
 CASES = {
     "As drawn": {},

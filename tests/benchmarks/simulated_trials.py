@@ -1,9 +1,10 @@
 """What a job would score and how long it would take, as far as real trials tell.
 
 **Scores.** real_trials.csv has 100 random configurations of WDCNN, trained on CWRU. A Gaussian
-process through their logits gives a configuration's objective at both rungs and at the end. To that is
-added the error that the process made on one real trial that it had not seen, at all three points,
-so an early score misleads as often as it did there. Every architecture gets this one surface.
+process through their logits gives a configuration's objective at both rungs and at the end. To
+that is added the error that the process made on one real trial that it had not seen, at all three
+points, so an early score misleads as often as it did there. Every architecture gets this one
+surface.
 Settings that WDCNN lacks have no effect, and nothing diverges.
 
 **Times.** See `TIMES`. A configuration's time is scattered around that, whatever its score.

@@ -11,23 +11,25 @@ from study.core.errors import UserError
 from study.core.labels import faults_of
 from study.core.task import Task
 from study.models.base import Network
-from study.models.combs import CLEAR, Combs, Evidence
+from study.models.combs import CLEAR, Combs, Evidence, bounded
 
 FAULTS = ("inner", "outer", "ball", "cage")
 PRIOR = {
-    "inner": (4.5, 0.0, 0.0, 0.0),
-    "outer": (0.0, 4.5, 0.0, 0.0),
-    "ball": (0.0, 0.0, 3.2, -4.8),
-    "cage": (0.0, 0.0, -2.5, 7.6),
-    "clear race": (0.0, 0.0, -2.0, -2.3),
-    "foreign": (0.0, 0.0, -0.6, 0.0),
+    "inner": (3.4, 0.0, 0.0, 0.0),
+    "outer": (0.0, 3.6, 0.0, 0.0),
+    "ball": (0.0, 0.0, 3.6, -4.5),
+    "cage": (0.0, 0.0, -2.6, 7.8),
+    "clear race": (0.0, 0.0, -2.0, -2.2),
+    "foreign": (0.0, 0.0, -0.9, 0.0),
     "rival of inner": (-2.0, 0.0, 0.0, 0.0),
     "rival of outer": (0.0, -2.0, 0.0, 0.0),
-    "impulses": (0.9, 1.6, 0.0, 0.0),
-    "ringing": (0.3, 0.6, 0.0, 0.0),
-    "unexplained bursts": (0.0, 0.0, 2.3, 3.1),
-    "unexplained ringing": (0.0, 0.0, 3.8, 0.0),
-    "constant": (-3.7, -4.6, -1.9, -5.0),
+    "inner impulses": (2.0, 0.0, 0.0, 0.0),
+    "outer impulses": (0.0, 2.2, 0.0, 0.0),
+    "inner ringing": (1.3, 0.0, 0.0, 0.0),
+    "outer ringing": (0.0, 0.8, 0.0, 0.0),
+    "unexplained bursts": (0.0, 0.0, 2.2, 2.7),
+    "unexplained ringing": (0.0, 0.0, 4.0, 0.0),
+    "constant": (-3.4, -4.0, -1.9, -5.0),
 }
 """Each cue's weight for each of `FAULTS`, as `tests.benchmarks.combnet_prior` fits it."""
 
@@ -46,14 +48,16 @@ def cues_of(evidence: Evidence) -> dict[str, Tensor]:
     causes = [evidence.inner, evidence.outer, 1.5 * evidence.shaft, evidence.mains, not_ball]
     unexplained = torch.exp(-2 * (torch.cat(causes, 1).amax(1, keepdim=True) - CLEAR).relu())
     ringing = torch.tanh((evidence.ringing - 3).relu() / 2)
-    above_noise = [2 * torch.tanh((comb - NOISE_RHYTHM).relu() / 2) for comb in own]
-    return dict(zip(FAULTS, above_noise, strict=True)) | {
+    cues = {f: bounded((comb - NOISE_RHYTHM).relu()) for f, comb in zip(FAULTS, own, strict=True)}
+    for race, comb in (("inner", evidence.inner), ("outer", evidence.outer)):
+        # Impacts speak for a race only if they have its rhythm.
+        in_rhythm = torch.tanh(2 * cues[race])
+        cues[f"{race} impulses"] = in_rhythm * evidence.impulses.tanh()
+        cues[f"{race} ringing"] = in_rhythm * ringing
+        cues[f"rival of {race}"] = (evidence.rhythm - comb - CLEAR).relu().tanh()
+    return cues | {
         "clear race": (torch.maximum(evidence.inner, evidence.outer) - CLEAR).relu().tanh(),
         "foreign": (evidence.rhythm - best_own).relu().tanh(),
-        "rival of inner": (evidence.rhythm - evidence.inner - CLEAR).relu().tanh(),
-        "rival of outer": (evidence.rhythm - evidence.outer - CLEAR).relu().tanh(),
-        "impulses": evidence.impulses.tanh(),
-        "ringing": ringing,
         "unexplained bursts": unexplained * evidence.bursts.tanh(),
         "unexplained ringing": unexplained * ringing,
         "constant": torch.ones_like(ringing),
