@@ -60,14 +60,18 @@ class Host:
         """A path as this host sees it."""
         return Path(f"/proc/{self.pid}/root{path}")
 
-    def kill(self, containing=b""):
-        """Kill the host's processes whose command line holds these bytes, and count them."""
-        found = processes(
+    def running(self, containing=b""):
+        """The host's processes whose command line holds these bytes."""
+        return processes(
             lambda p: (
                 (p / "ns/net").readlink() == self._network
                 and containing in (p / "cmdline").read_bytes()
             )
         )
+
+    def kill(self, containing=b""):
+        """Kill those processes, and count them."""
+        found = self.running(containing)
         for pid in found:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)

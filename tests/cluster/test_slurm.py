@@ -81,7 +81,8 @@ class Slurm:
     def end(self):
         """The job's state and exit status, once nothing of it is left."""
         self.wait_for(lambda: not self.head.run("sh", "-c", "sleep 1; squeue --noheader")[1])
-        assert self.head.kill(b"ray") == self.other.kill(b"ray") == 0
+        # A worker has a process group of its own, and ends once it misses its raylet.
+        self.wait_for(lambda: not self.head.running(b"ray") + self.other.running(b"ray"))
         found = re.search(r"JobState=(\w+).*?\bExitCode=(\d+)", self.scontrol("show", "job"), re.S)
         return found[1], int(found[2])
 

@@ -66,6 +66,7 @@ def damage(folder, pattern, how):
     [
         *("trials.jsonl", "finals.jsonl", "splits.npz", "excerpts.npz", "optuna.journal"),
         *("finals/*.npz", "finals/*.safetensors", "report.html", "leaderboard.csv"),
+        *("deployed.jsonl", "deployed/*.npz", "deployed/*.safetensors", "held-out/*.npz"),
     ],
 )
 def test_a_run_rebuilds_what_is_lost(finished, plan, tmp_path, pattern, how):
@@ -79,7 +80,11 @@ def test_a_run_rebuilds_what_is_lost(finished, plan, tmp_path, pattern, how):
 
 @pytest.mark.parametrize("how", ["missing", "cut"])
 @pytest.mark.parametrize(
-    "pattern", ["study.json", "splits.npz", "excerpts.npz", "finals/*.npz", "finals/*.safetensors"]
+    "pattern",
+    [
+        *("study.json", "splits.npz", "excerpts.npz", "finals/*.npz", "finals/*.safetensors"),
+        *("deployed/*.npz", "deployed/*.safetensors"),
+    ],
 )
 def test_the_other_commands_do_without_a_file_or_name_it(plan, tmp_path, pattern, how):
     names = [path.name for path in damage(plan.folder, pattern, how)]
@@ -88,7 +93,7 @@ def test_the_other_commands_do_without_a_file_or_name_it(plan, tmp_path, pattern
         call(report, plan.folder),
         call(predict, plan.folder, tmp_path / "c.npy", "--sample-rate=8000"),
     ]
-    if pattern.endswith("safetensors"):
+    if pattern.startswith("deployed"):
         outcomes.append(call(export, plan.folder, "--out", tmp_path / "a.onnx"))
         assert [done.exit_code for done in outcomes[1:]] == [2, 2]
     if pattern == "finals/*.npz":
