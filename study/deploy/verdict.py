@@ -20,6 +20,8 @@ STRETCH_SHARE = 0.2
 """A stretch has six windows or a second, whichever is more, and at most this share of the file."""
 AGAINST = 0.8
 """A stretch differs from its file if this share of its windows has another label."""
+CLEAR_CHANGE = 0.3
+"""Another label is a sign of a change only if a probability is this far from the file's median."""
 MARGINAL = 1.25
 """Up to this distance, an unfamiliar window that has its file's label is no sign of a change."""
 REPORTED = 0.1
@@ -97,8 +99,11 @@ class Judge:
             return Verdict(UNKNOWN, 0.0, reason, why)
         (label,), (confidence,) = self.labels(scores.probabilities[~failed].mean(0, keepdims=True))
         labels = self.by_window(scores)[0]
-        against = (self.labels(scores.probabilities)[0] != label) | (failed & ~scores.marginal)
-        rows = self._differing_stretch(against)
+        untrusted = failed & ~scores.marginal
+        against = (self.labels(scores.probabilities)[0] != label) | untrusted
+        # A steady signal near a threshold changes its label from window to window by chance.
+        moved = np.abs(scores.probabilities - np.median(scores.probabilities, 0)).max(1)
+        rows = self._differing_stretch(untrusted | (against & (moved >= CLEAR_CHANGE)))
         if rows is None:
             remark = ""
             if against.mean() >= REPORTED:

@@ -1,7 +1,5 @@
 extends: quick
 description: Each rig of the sources that you give in turn, by models of the other rigs
-architectures: [serconv, resconv, osaconv, csaconv, md-daconv, wdcnn, cnn-resnest, swdcnn,
-                swdcnn-rf, envelope-rf, ordernet, combnet]
 protocol: rig
 labels: types
 sample_rate: 12000

@@ -1,6 +1,6 @@
 description: Every architecture on each sensor, narrow, with its recipe searched; minutes on a CPU
 architectures: [serconv, resconv, osaconv, csaconv, md-daconv, wdcnn, cnn-resnest, swdcnn,
-                swdcnn-rf, envelope-rf, ordernet]
+                swdcnn-rf, envelope-rf, ordernet, combnet]
 skip_unfit: true
 trials: 5
 finals: 5

@@ -17,7 +17,13 @@ from study.training.distortions import PATH_TERMS, filtered
 RATE = 12_000
 SECONDS = 4
 """Of each recording. It bounds the time that the benchmark takes."""
-FAMILIAR = ("held-out time", "unseen loads", "unseen loads, single windows", "unseen bearings")
+FAMILIAR = (
+    "held-out time",
+    "unseen loads",
+    "unseen loads, single windows",
+    "unseen bearings",
+    "unseen rigs",
+)
 FEMTO_ORDERS = (7.387, 5.613, 3.589, 0.432)
 
 

@@ -1,7 +1,8 @@
 """How often a model is confidently wrong on shifted signals, without and with the guard.
 
-FOLDER is the default study on CWRU. A file is `wrong` if its fault type is, at a confidence of 0.9
-or more. `_unchecked` columns are of the same model without the guard.
+FOLDER holds the studies `quick`, on CWRU, and `cross-rig`, on the five rigs. A file is `wrong` if
+its fault type is, at a confidence of 0.9 or more. `_unchecked` columns are of the same model
+without the guard.
 """
 
 from collections import Counter
@@ -30,8 +31,9 @@ from tests.benchmarks.shift_cases import FAMILIAR, Case
 
 CONFIDENT = 0.9
 MODELS = (
-    "swdcnn/FE,swdcnn/DE,wdcnn/DE,envelope-rf/DE,ordernet/DE,ordernet/FE,"
-    "unseen-bearings/ordernet/pooled"
+    "quick/swdcnn/FE,quick/swdcnn/DE,quick/wdcnn/DE,quick/envelope-rf/DE,quick/ordernet/DE,"
+    "quick/ordernet/FE,quick/unseen-bearings/ordernet/pooled,quick/unseen-bearings/combnet/pooled,"
+    "cross-rig/combnet/pooled"
 )
 
 
@@ -55,11 +57,11 @@ def counts(predictor, cases):
     return found
 
 
-def on_unseen_bearings(predictor, data):
+def on_unseen(predictor, preset, data):
     """The deployed model has seen every bearing. So each fold's final answers for its test
-    bearings, behind a guard that is fitted on that fold's training windows."""
+    bearings or rig, behind a guard that is fitted on that fold's training windows."""
     study, name = predictor.deployed.study, predictor.cell.architecture
-    settings = resolve(None, {"data": str(data), "architectures": name})
+    settings = resolve(preset, {"data": data, "architectures": name})
     task = next(t for t in make_plan(settings, study.path).tasks if t.name == predictor.cell.task)
     signals, shape = Signals(task.dataset.samples, torch.device("cpu")), predictor.model.task
     grouping = grouping_of(study.manifest.task(task.name), POOLED)
@@ -82,8 +84,8 @@ def on_unseen_bearings(predictor, data):
 
 
 def rows_of(folder, root, model, rigs):
-    *task, arch, sensor = model.split("/")
-    predictor = Predictor(folder, arch, sensor, *task)
+    preset, *task, arch, sensor = model.split("/")
+    predictor = Predictor(folder / preset, arch, sensor, *task)
     if predictor.guard is None:
         raise click.ClickException(f"{model} has no guard. Run the study's command again.")
     pooled, cwru = sensor == POOLED, root / "cwru"
@@ -92,9 +94,13 @@ def rows_of(folder, root, model, rigs):
     cases |= (
         shift_cases.other_records(cwru, heard, pooled) | rigs | shift_cases.altered(cwru, heard)
     )
-    found = {shift: counts(predictor, its_cases) for shift, its_cases in cases.items()}
-    if pooled:
-        found = {"unseen bearings": on_unseen_bearings(predictor, cwru)} | found
+    trained_rigs = ("MFPT", "XJTU-SY", "HIT-SM") if preset == "cross-rig" else ()
+    found = {s: counts(predictor, its) for s, its in cases.items() if s not in trained_rigs}
+    if trained_rigs:
+        sources = [str(cwru), "hit_sm", str(root / "mfpt.csv"), str(root / "xjtu.csv")]
+        found = {"unseen rigs": on_unseen(predictor, preset, sources)} | found
+    elif pooled:
+        found = {"unseen bearings": on_unseen(predictor, preset, str(cwru))} | found
     found["all shifts"] = sum((c for shift, c in found.items() if shift not in FAMILIAR), Counter())
     for shift, counted in found.items():
         columns = "files", "right_unchecked", "wrong_unchecked", "right", "wrong", UNKNOWN
@@ -106,7 +112,7 @@ def rows_of(folder, root, model, rigs):
 @click.command(help=__doc__)
 @click.argument("folder", type=Path)
 @click.option("--data", type=Path, required=True, help="The folder with cwru/, mfpt.csv and more.")
-@click.option("--models", default=MODELS, help="Each is [TASK/]ARCH/SENSOR.")
+@click.option("--models", default=MODELS, help="Each is STUDY/[TASK/]ARCH/SENSOR.")
 @click.option("--out", type=Path, help="A CSV file for the table.")
 def main(folder, data, models, out):
     rigs, tables = shift_cases.other_rigs(data), []

@@ -6,11 +6,14 @@ python -m tests.cluster.fault_run --data FOLDER [--seed N]
 import argparse
 import random
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import pandas as pd
@@ -21,6 +24,7 @@ from tests.tiny import ROOT, logged, wait_for
 
 DYING_DRIVER = """
 import os, runpy, sys
+from study.engine import assignments
 from study.store import writer
 whole, left = writer.append_line, int(sys.argv.pop(1))
 def torn(path, line):
@@ -32,21 +36,43 @@ def torn(path, line):
         os.kill(os.getpid(), 9)
     whole(path, line)
 writer.append_line = torn
+pack = assignments.Assignment.pack
+def counted(assignment):
+    if assignment.has_several:
+        print(f"A pack of {len(assignment._jobs)}", flush=True)
+    return pack(assignment)
+assignments.Assignment.pack = counted
 runpy.run_module("study.run", run_name="__main__")
 """
-"""The real driver, killed half-way through the write of its n-th record; never if n is 0."""
+"""The real driver, killed half-way through its n-th write; never if n is 0. It names its packs."""
+LOGS = ("trials.jsonl", "finals.jsonl", "deployed.jsonl")
+
+
+@dataclass
+class Size:
+    options: tuple[str, ...]
+    times: int
+    """A study has this many times the usual trials, and as many times more pass between faults."""
+
+
+SIZES = {
+    "alone": Size(("--epochs=6",), 1),
+    "in packs": Size(("--epochs=1", "--set=windows={train: 20, validation: 20, test: 20}"), 25),
+}
 
 
 class Scenario:
-    def __init__(self, cluster, out, data, trials):
-        self.cluster, self.out, self.trials = cluster, out, trials
+    def __init__(self, cluster, out, data, trials, size):
+        self.cluster, self.out, self.size = cluster, out, size
+        self.trials = trials * size.times
         self.folder = cluster.head.path(out)
         self.output = cluster.folder / "driver.log"
         self.output.write_text("")
         self.seen = set()
         self.arguments = [
-            *(f"--data={data}", f"--out={out}", f"--cluster={cluster.address}", "--epochs=6"),
-            *("--arch=wdcnn,swdcnn-rf", f"--trials={trials}", "--set=references=false"),
+            *(f"--data={data}", f"--out={out}", f"--cluster={cluster.address}", "--config=plain"),
+            *("--arch=wdcnn,swdcnn-rf", f"--trials={self.trials}", "--set=references=false"),
+            *size.options,
         ]
 
     def start(self, tear=0):
@@ -54,11 +80,14 @@ class Scenario:
             words = sys.executable, "-c", DYING_DRIVER, tear, *self.arguments
             self.driver = self.cluster.head.start(*words, cwd=ROOT, stdout=log, stderr=log)
 
+    def stored(self):
+        return {line for log in LOGS for line in logged(self.folder, log)}
+
     def note(self):
-        self.seen |= {*logged(self.folder), *logged(self.folder, "finals.jsonl")}
+        self.seen |= self.stored()
 
     def await_trials(self, count):
-        goal = len(logged(self.folder)) + count
+        goal = len(logged(self.folder)) + count * self.size.times
         wait_for(lambda: len(logged(self.folder)) >= goal, 300)
         self.note()
         assert self.driver.poll() is None, "the study ended before the fault"
@@ -66,9 +95,9 @@ class Scenario:
     def verdict(self):
         status = self.driver.wait(900)
         study = Study(self.folder)
-        kept = {*logged(self.folder), *logged(self.folder, "finals.jsonl")}
+        kept, text = self.stored(), self.output.read_text()
         results = r"^Trial (\d+) of \S+ (?:complete|pruned|diverged|failed) "
-        announced = [int(n) for n in re.findall(results, self.output.read_text(), re.M)]
+        announced = [int(n) for n in re.findall(results, text, re.M)]
         lost = len(self.seen - kept) + len(set(announced) - {t.trial for t in study.trials})
         keys = [(t.cell, t.number) for t in study.trials]
         keys += [(f.cell, f.trial, f.repeat) for f in study.finals]
@@ -77,10 +106,13 @@ class Scenario:
         complete = (
             (status, study.manifest.state, len(board)) == (0, "complete", 4)
             and board["accuracy"].notna().all()
+            and len(logged(self.folder, "deployed.jsonl")) == 4
             and len(study.trials) == 4 * self.trials
             and all(trial.error is None for trial in study.trials)
         )
-        return {"trials": len(study.trials), "lost": lost, "twice": twice, "complete": complete}
+        packed = sum(map(int, re.findall(r"^A pack of (\d+)", text, re.M)))
+        counts = {"trials": len(study.trials), "packed": packed, "lost": lost, "twice": twice}
+        return counts | {"complete": complete}
 
 
 def killed_drivers(scenario, rng, add_worker):
@@ -147,12 +179,15 @@ def main():
 
         add_worker()
         add_worker()
-        for fault in (killed_drivers, killed_workers, killed_node, node_cut_off, full_disk):
+        faults = (killed_drivers, killed_workers, killed_node, node_cut_off, full_disk)
+        for size, fault in product(SIZES, faults):
             began, trials = time.monotonic(), 60 if fault is killed_drivers else 12
-            scenario = Scenario(cluster, f"{disk}/{fault.__name__}", options.data, trials)
+            scenario = Scenario(cluster, f"{disk}/study", options.data, trials, SIZES[size])
             fault(scenario, rng, add_worker)
             verdict = scenario.verdict()
-            print(f"{fault.__name__:15} {verdict} in {time.monotonic() - began:.0f} s", flush=True)
+            seconds = time.monotonic() - began
+            print(f"{fault.__name__:15} {size:9} {verdict} in {seconds:.0f} s", flush=True)
+            shutil.rmtree(scenario.folder)
             if verdict["lost"] or verdict["twice"] or not verdict["complete"]:
                 sound = False
                 print(scenario.output.read_text()[-3000:])

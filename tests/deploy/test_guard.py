@@ -14,6 +14,8 @@ from scipy.signal import butter, sosfilt
 
 import study
 from study import export, predict
+from study.core.task import Task
+from study.deploy.verdict import Judge, Scores
 from study.signals.resample import resample
 from study.sources.cwru.catalogue import GEOMETRY
 from study.sources.simulated import Bearing, vibration
@@ -149,6 +151,19 @@ def test_a_late_fault_is_placed_and_is_never_a_confident_normal(models):
     fading = diagnosed(models["envelope-rf"], np.r_[signal_of("outer", 3), signal_of("normal", 1)])
     assert fading["label"] == "outer"
     assert "say normal" in fading["remark"]
+
+
+def test_a_signal_that_hovers_at_a_threshold_is_not_said_to_change():
+    judge = Judge(Task(WINDOW, 1, ("ball",), RATE, multilabel=True), ["ball"], None, True)
+
+    def verdict(last):
+        probabilities = np.array([[0.4]] * 8 + [[last]] * 2)
+        checks = np.zeros(10, int), np.zeros(10), np.ones(10)
+        return judge.verdict(Scores(WINDOW * np.arange(10), RATE, probabilities, *checks))
+
+    assert verdict(0.55).label == "normal"
+    assert "2 of 10 windows say ball" in verdict(0.55).remark
+    assert verdict(0.85).reason == "changing"
 
 
 def test_python_warns_and_can_go_without_the_checks(folder, models):
