@@ -26,6 +26,8 @@ from study.training.guard.descriptors import is_constant
 from study.training.restore import deployed_model
 
 BATCH = 64
+MOST_UNREAD = 0.1
+"""If more of a signal than this is left after its last window, one more window ends with it."""
 UNCHECKED = (
     "This model was stored without the checks that can answer `unknown`. To add them, run the "
     "study's command again."
@@ -108,6 +110,9 @@ class Predictor:
                 f"{given.name} has {length} samples at {self.data.sample_rate} Hz, too few for a "
                 f"window of {window}{place}."
             )
+        # A model that was stored without a guard's statistics keeps the windows that it had.
+        if self.deployed.statistics and not at and length % window > MOST_UNREAD * length:
+            return np.append(starts, length - window)
         return starts
 
     def answers(self, questions: Iterable[Question]) -> Iterator[tuple[Question, Scores]]:

@@ -57,7 +57,9 @@ def folds(material: Material) -> Iterator[Fold]:
             rigs[str(recording.rig)].append(channels)
     rigs = dict(sorted(rigs.items()))
     if tests:
-        yield _fold(material, "", rigs, dict(sorted(tests.items())))
+        # One rig has to stand for all in validation, so one with more classes is preferred.
+        by_classes = sorted(rigs.items(), key=lambda rig: -len(material.classes_of(rig[1])))
+        yield _fold(material, "", dict(by_classes), dict(sorted(tests.items())))
         return
     if len(rigs) < 2:
         raise UserError(
@@ -102,7 +104,7 @@ def _fold(
 def _for_search(
     material: Material, rigs: dict[str, list[Channels]], trained: list[Channels]
 ) -> tuple[list[Stretch], list[Stretch]]:
-    """Leave out the first of the rigs with most classes, among those that training can spare."""
+    """Leave out the first rig that has several classes, and that training can spare."""
     known = material.classes_of(trained)
 
     def without(rig: str) -> list[Channels]:
@@ -116,8 +118,7 @@ def _for_search(
             "the training data."
         )
         return spared(material, trained)
-    rig = max(spare, key=classes.__getitem__)
-    return material.cutter.whole(without(rig)), material.cutter.whole(rigs[rig])
+    return material.cutter.whole(without(spare[0])), material.cutter.whole(rigs[spare[0]])
 
 
 def _even(material: Material, stretches: Sequence[Stretch], part: str) -> Windows:

@@ -65,6 +65,8 @@ def test_each_rig_is_tested_by_a_search_that_validates_on_another(tmp_path):
         per_class = np.unique(final.train.target, return_counts=True)[1]
         assert per_class.max() - per_class.min() <= 2
     assert any("Only pump has ball" in note for note in task.division.notes)
+    turns = [rigs_of(plan, fold.search[0].validation) for fold in task.division.folds]
+    assert set().union(*turns) == RIGS.keys() - {"pump"}
 
 
 def test_neither_band_nor_loudness_tells_joined_rigs_apart(tmp_path):

@@ -153,6 +153,11 @@ def test_a_late_fault_is_placed_and_is_never_a_confident_normal(models):
     assert "say normal" in fading["remark"]
 
 
+def test_a_fault_after_the_last_whole_window_of_a_short_file_is_read(models):
+    signal = np.r_[signal_of("normal")[: 2 * WINDOW], signal_of("outer")[: WINDOW - 100]]
+    assert diagnosed(models["envelope-rf"], signal)["reason"] == "changing"
+
+
 def test_a_signal_that_hovers_at_a_threshold_is_not_said_to_change():
     judge = Judge(Task(WINDOW, 1, ("ball",), RATE, multilabel=True), ["ball"], None, True)
 
