@@ -11,6 +11,8 @@ from study.models.base import Network, on_any_batch
 from study.training.augment import Augmenter
 from study.training.signals import Signals
 
+MOST_KEPT_SAMPLES = 1 << 23
+
 
 class Draws:
     """Each window is moved by a random offset, augmented, and put through the model's front end."""
@@ -29,13 +31,27 @@ class Draws:
         self._plans: tuple[Tensor, ...] = ()
 
     def compute_views(self, epochs: int, seed: int) -> None:
-        """Fill the views of a model with `front_views`, unless that has been done."""
-        if not self.model.front_views or self._views is not None:
+        """Fill the views, if the model has `front_views` or one view serves every epoch."""
+        if self._views is not None:
+            return
+        count = min(self.model.front_views, epochs)
+        if not count and self._one_view_serves():
+            count = 1
+        if not count:
             return
         torch.manual_seed(seed)
         rng = np.random.default_rng(seed)
-        passes = (self._shifted(rng) for _ in range(min(self.model.front_views, epochs)))
+        passes = (self._shifted(rng) for _ in range(count))
         self._views = torch.cat([x for starts in passes for x, _ in self.one_pass(starts)])
+
+    def _one_view_serves(self) -> bool:
+        """Whether every epoch would compute the same inputs, and they are few enough to keep."""
+        is_augmented = (
+            self.augmenter.changes_windows or type(self.model).augment is not Network.augment
+        )
+        if is_augmented or self.windows.slack.any() or self.signals.device.type != "cpu":
+            return False
+        return self.windows.start.size * self.model.task.window <= MOST_KEPT_SAMPLES
 
     def before_epoch(self, number: int, steps: int, rng: np.random.Generator) -> None:
         # The last batch is filled from the first, so that all have one shape.

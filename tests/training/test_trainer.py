@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from study.core.split import Distortion
 from study.search.spaces import defaults
+from study.training.draws import Draws
 from study.training.fit import Fit
 from study.training.models import build
 from study.training.scores import scores
@@ -154,3 +156,19 @@ def test_flags_are_scored_by_macro_auroc():
     rng = np.random.default_rng(0)
     target, values = rng.integers(2, size=(200, 3)).astype(float), rng.random((200, 3)).round(1)
     assert scores(values, target).score == pytest.approx(roc_auc_score(target, values))
+
+
+@pytest.mark.parametrize(("shift", "is_kept"), [(False, True), (True, False)])
+def test_inputs_that_never_change_are_computed_once_to_the_same_end(shift, is_kept, monkeypatch):
+    plan = tiny_plan(shift=shift, epochs=3)
+
+    def curve_and_batches():
+        with mock.patch.object(Draws, "_drawn", autospec=True, side_effect=Draws._drawn) as drawn:
+            *_, last = Trainer(samples_of(plan)).run(spec_of(plan))
+        return last.fields["curve"], drawn.call_count
+
+    curve, batches = curve_and_batches()
+    monkeypatch.setattr("study.training.draws.MOST_KEPT_SAMPLES", 0)
+    expected, all_batches = curve_and_batches()
+    assert curve == expected
+    assert batches == (all_batches // 3 if is_kept else all_batches)
