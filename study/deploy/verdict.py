@@ -98,9 +98,11 @@ class Judge:
             reason, why = self.why(scores, failed)
             return Verdict(UNKNOWN, 0.0, reason, why)
         (label,), (confidence,) = self.labels(scores.probabilities[~failed].mean(0, keepdims=True))
-        labels = self.by_window(scores)[0]
         untrusted = failed & ~scores.marginal
         against = (self.labels(scores.probabilities)[0] != label) | untrusted
+        if not against.any():
+            return Verdict(label, float(confidence))
+        labels = self.by_window(scores)[0]
         # A steady signal near a threshold changes its label from window to window by chance.
         moved = np.abs(scores.probabilities - np.median(scores.probabilities, 0)).max(1)
         rows = self._differing_stretch(untrusted | (against & (moved >= CLEAR_CHANGE)))

@@ -59,15 +59,19 @@ def main():
         study, weights = write_study(Path(scratch, "study")), Path(scratch, "weights.pt")
         torch.save(plain_predict.network().state_dict(), weights)
         plain, ours = plain_predict.restored(weights), open_study(study).model()
+        unchecked = open_study(study).model(checks=False)
         for files in INPUTS:
             signals, (rate,) = signals_of(files), files.rates
             sides = (
                 partial(plain_predict.labels, plain, signals, rate),
                 partial(ours.predict, signals, sample_rate=rate),
+                partial(unchecked.predict, signals, sample_rate=rate),
             )
-            in_python = against(*medians(sides, 0.5))
+            times = medians(sides, 0.5)
+            in_python = *against(*times[:2]), f"{times[2]:.2f}"
             lines.append([files, *in_python, *through_command(study, weights, files, signals)])
-    headings = "Input", "Python: plain, ms", "Ours", "Ratio", "Command: plain, s", "Ours", "Ratio"
+    headings = ["Input", "Python: plain, ms", "Ours", "Ratio", "Ours, unchecked"]
+    headings += ["Command: plain, s", "Ours", "Ratio"]
     print(markdown(headings, lines))
 
 

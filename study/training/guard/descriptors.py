@@ -83,19 +83,21 @@ class Descriptors(nn.Module):
 
 def clipped_share(windows: Tensor) -> Tensor:
     """The share of samples that are piled up at a window's extremes, in its worst channel."""
-    return (_piled_at_top(windows) + _piled_at_top(-windows)).amax(-1) / windows.shape[-1]
-
-
-def _piled_at_top(windows: Tensor) -> Tensor:
-    """How many more samples have the highest value than the next one.
-
-    A coarse converter also repeats its highest value, but it gives the next one more often still.
-    """
     low, high = windows.amin(-1, keepdim=True), windows.amax(-1, keepdim=True)
-    at_top = (windows == high).float()
-    others = torch.where(windows == high, low, windows)
-    at_next = (others == others.amax(-1, keepdim=True)).float()
-    return (at_top.sum(-1) - at_next.sum(-1)).clamp(min=0)
+    piled = _piled(high - windows, high - low) + _piled(windows - low, high - low)
+    return piled.amax(-1) / windows.shape[-1]
+
+
+def _piled(gaps: Tensor, span: Tensor) -> Tensor:
+    """From the samples' gaps to an extreme, how many more have that value than the next one.
+
+    A coarse converter also repeats its extreme value, but it gives the next one more often still.
+    Signs are counted, since torch compares several times more slowly than it subtracts.
+    """
+    off_extreme = gaps.sign()
+    others = gaps + (1 - off_extreme) * span
+    off_next = (others - others.amin(-1, keepdim=True)).sign()
+    return (off_next.sum(-1) - off_extreme.sum(-1)).clamp(min=0)
 
 
 def is_constant(windows: Tensor) -> Tensor:
