@@ -20,6 +20,7 @@ function followAddress() {
   scrollToSection();
 }
 
+document.body.classList.add("loaded");
 history.scrollRestoration = "manual";
 showProgress();
 followAddress();

@@ -68,14 +68,10 @@ def matrix(
     for true, line_of_shares in zip(tested, shares, strict=True):
         *line_of_counts, total = counts[true]
         cells.append(list(map(_cell, line_of_shares, line_of_counts)))
-        hovers.append(
-            [
-                text(f"{labels[true]} taken for {label}: {count:,.0f} of {total:,.0f} windows")
-                for label, count in zip(labels, line_of_counts, strict=True)
-            ]
-        )
+        hovers.append([f"{count:,.0f} of {total:,.0f}" for count in line_of_counts])
     rows = [labels[true] for true in tested]
     trace = heat_map(rows, labels, rounded(shares), text=cells, hovertext=hovers, zmin=0, zmax=100)
+    trace["hovertemplate"] = "%{y} taken for %{x}: %{hovertext} windows<extra></extra>"
     return grid(trace, "Predicted", "True", cell_width=42, cell_height=34)
 
 

@@ -55,7 +55,7 @@ def cells_of(line: str, separator: str) -> list[str]:
         cells = line.split(separator)
     else:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-    return [cell.strip() for cell in cells]
+    return list(map(str.strip, cells))
 
 
 def kinds_of(cells: list[str]) -> str:
