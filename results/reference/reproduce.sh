@@ -15,8 +15,8 @@ untuned=(--trials 1 --set search_share=0.01 --set windows.train=640)
 
 case $name in
   quick | plain | cross-load | noise | vieira | few-shot) options=(--config "$name") ;;
-  # Give this one --data hit_sm, and --data with each manifest that docs/arena.md describes.
-  arena) options=(--config arena) ;;
+  # Give these two --data hit_sm, and --data with each manifest that docs/arena.md describes.
+  arena | cross-rig) options=(--config "$name") ;;
   transfer-narrow) options=(--config transfer "${untuned[@]}" --epochs 30 --set finals=1 --set shift=true
     --set "spaces.udtl={width: 0.5, stem: 4, batch_size: 32, learning_rate: 0.006, weight_decay: 0.05, dropout: 0.1}") ;;
   transfer-tuned) options=(--config transfer-quick --method "erm,adabn,jmmd,dann") ;;
@@ -59,4 +59,6 @@ mkdir -p "$(dirname "$0")/$name"
 cp "$out"/{leaderboard,references,comparisons}.csv "$(dirname "$0")/$name"
 if [ "$name" = arena ]; then
   cp "$out/standings.csv" "$(dirname "$0")/$name"
+elif [ "$name" = cross-rig ] || [ "$name" = vieira ]; then
+  cp "$out/scores.csv" "$(dirname "$0")/$name"
 fi
