@@ -90,6 +90,16 @@ class Estimate:
         ceiling = 1 if self.fraction else np.inf
         return float(np.maximum(low, 0)), float(np.minimum(high, ceiling))
 
+    def is_above(self, level: float) -> bool:
+        """Whether a score over bearings or recordings can be told from a lower level.
+
+        The t-test has to say so, and so has the binomial bound on all the units. `interval` joins
+        the two by shrinking their number, which near 100% can reach far below both.
+        """
+        by_spread = self.symmetric_interval()[0]
+        by_count = _binomial(self.mean, 0, self.units or self.blocks)[0]
+        return min(by_spread, by_count) > level
+
     def symmetric_interval(self) -> tuple[float, float]:
         from scipy.special import stdtrit
 

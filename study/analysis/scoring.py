@@ -253,7 +253,8 @@ def _against_chance(overall: Estimate, parts: list[list[Outcome]]) -> tuple[floa
     """
     level, spread = np.mean([guessing(part) for part in parts], 0)
     at_chance = overall.mean <= level + NormalDist().inv_cdf(1 - ALPHA / 2) * spread
-    if overall.kinds is not None and overall.interval()[0] <= level:
+    reaches_chance = overall.kinds is not None and overall.interval()[0] <= level
+    if reaches_chance and not overall.is_above(level):
         at_chance = True
     return float(level), bool(at_chance)
 

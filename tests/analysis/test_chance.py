@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score
 
+from study.analysis.intervals import Estimate
 from study.report.reports import StudyReport
 from study.report.verdict import verdict
 from study.store.predictions import Predictions
@@ -86,3 +87,13 @@ def test_scores_and_confusion_weigh_classes_and_parts_alike(protocol, tmp_path, 
         assert row.confusion_shares[scope].diagonal().mean() == pytest.approx(line[column])
     windows = sum(len(test.target) for test in stored(study, "a", "DE", "held-out"))
     assert row.confusion[report.scopes.headline][:, -1].sum() == windows
+
+
+@pytest.mark.parametrize(("bearings", "is_above"), [(20, True), (4, False)])
+def test_a_high_score_that_varies_with_two_bearings_needs_many_to_beat_chance(bearings, is_above):
+    without = np.r_[0.945, 0.975, np.full(bearings - 2, 0.96)]
+    kinds = np.r_[0, 0, np.ones(bearings - 2, int)]
+    estimate = Estimate(np.r_[0.96, without][None], kinds)
+    assert estimate.interval()[0] < 0.5
+    assert estimate.is_above(0.5) == is_above
+    assert not estimate.is_above(0.9)

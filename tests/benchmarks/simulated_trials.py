@@ -30,6 +30,7 @@ ARENA_SECONDS = {
     **{"envelope-rf": 0.57, "ordernet": 1.14, "fft-mlp": 1.96, "fft-svm": 0.11, "mscnn": 2.28},
     **{"cnn-bilstm": 2.69, "stft-cnn": 4.37, "drsn": 4.89, "qcnn": 5.56, "wkn": 1.81},
     **{"liconvformer": 8.3, "minirocket": 1.39, "loudness-probe": 0.08, "top-band-probe": 0.1},
+    "combnet": 1.14,  # Taken to be that of ordernet.
 }
 """The median final of each architecture in a run of the preset `arena`, on one CPU core."""
 
