@@ -23,8 +23,8 @@ from study.store.manifest import Cell
 from study.store.records import Deployment, Epoch, Final, Trial, Value
 from study.training.spec import Spec
 
-WAVES = 5
-"""TPE chooses a cell's trials in at least this many steps, each with the scores of those before."""
+WAVES = 2
+"""No more than one in this many of a cell's trials runs without a score."""
 
 ALWAYS_AT_ONCE = 2
 """This many trials of a cell may run at any time, so two workers never wait for a score."""

@@ -33,6 +33,9 @@ from study.training.spec import Deploying, Progress, Spec
 
 SPLIT = "all that is not kept for tests"
 
+SLIGHT_GAIN = 0.01
+"""Configurations whose mean gains over the folds are this close count as equally good."""
+
 
 @dataclass(frozen=True)
 class _Plan:
@@ -170,7 +173,8 @@ def chosen_trials(searches: Sequence[Sequence[Trial]]) -> list[Trial]:
 
     Folds differ in difficulty, so a gain counts from the fold's first complete trial, which is
     the default configuration unless that failed. A configuration gains nothing in a fold that did
-    not try it, and where it was pruned or failed it counts as the fold's worst.
+    not try it, and where it was pruned or failed it counts as the fold's worst. Of equally
+    good ones, that of the most folds wins, since its calibration rests on more held-out data.
     """
     gains: dict[tuple, float] = defaultdict(float)
     complete: dict[tuple, list[Trial]] = defaultdict(list)
@@ -188,7 +192,10 @@ def chosen_trials(searches: Sequence[Sequence[Trial]]) -> list[Trial]:
             gains[values] += objectives.get(trial.number, worst) - baseline
             if trial.status == "complete":
                 complete[values].append(trial)
-    return complete[max(complete, key=lambda values: (gains[values], -complete[values][0].number))]
+    enough = max(gains[values] for values in complete) - SLIGHT_GAIN * len(searches)
+    good = [values for values in complete if gains[values] >= enough]
+    best = max(good, key=lambda one: (len(complete[one]), gains[one], -complete[one][0].number))
+    return complete[best]
 
 
 def store_deployment(study: Study, record: Deployment, progress: Progress) -> None:

@@ -220,3 +220,8 @@ def test_a_row_that_adapts_keeps_to_one_target(tmp_path):
     study = Study(tmp_path)
     plain, adapted = (deployed_model(study, name, None) for name in (None, "fft-mlp+coral"))
     assert [len(set(one.spans[:, 0])) for one in (plain, adapted)] == [6, 3]
+
+
+def test_a_slight_gain_in_one_fold_does_not_cost_the_others_calibration():
+    assert len(chosen_trials([trials(0.9, 0.91), trials(0.8), trials(0.7)])) == 3
+    assert len(chosen_trials([trials(0.9, 0.96), trials(0.8), trials(0.7)])) == 1
