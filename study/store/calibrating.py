@@ -83,7 +83,11 @@ def _for_classes(
         powers = np.exp(logs / temperature)
         right = powers[np.arange(len(target)), target] / powers.sum(1)
         evidence.append(weights @ np.log(bounded(right, outputs.shape[1], least_error)))
-    return float(np.exp(_temperature_posterior(np.array(evidence)) @ LOG_TEMPERATURES))
+    temperature = float(np.exp(_temperature_posterior(np.array(evidence)) @ LOG_TEMPERATURES))
+    if len(np.unique(target)) < outputs.shape[1]:
+        # Whatever the model keeps for a class that these windows lack would pass for timidity.
+        return max(temperature, 1.0)
+    return temperature
 
 
 def _for_flags(

@@ -69,3 +69,12 @@ def test_reliability_and_coverage_count_the_windows():
     counts = by_confidence(np.array([0.555, 0.555, 0.955, 0.975]), np.array([0, 1, 1, 1]))
     assert np.allclose(reliability(counts), [[0.555, 0.965], [0.5, 1], [0.5, 0.5]])
     assert np.allclose(coverage(counts), [[0.97, 0.95, 0.55], [0.25, 0.5, 1], [0, 0, 0.25]])
+
+
+def test_windows_that_lack_a_class_do_not_sharpen_the_answers():
+    def temperature(classes):
+        target = np.arange(600) % classes
+        return fitted([part(target, softmax(2 * np.eye(3)[target]), 30)], RECORDINGS).temperature
+
+    assert temperature(3) < 0.8
+    assert temperature(2) == 1
