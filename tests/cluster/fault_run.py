@@ -1,6 +1,6 @@
 """Abuse a study on a real multi-node Ray, and count what it loses. Needs root and iproute2.
 
-python -m tests.cluster.fault_run --data FOLDER [--seed N]
+python -m tests.cluster.fault_run --data FOLDER [--seed N] [--sizes alone packs]
 """
 
 import argparse
@@ -18,6 +18,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from study.engine.assignments import LONGEST_PACK_SECONDS, SHORTEST_PACK_SECONDS
 from study.store.folder import Study
 from tests.cluster.hosts import Cluster
 from tests.tiny import ROOT, logged, wait_for
@@ -42,6 +43,7 @@ def counted(assignment):
         print(f"A pack of {len(assignment._jobs)}", flush=True)
     return pack(assignment)
 assignments.Assignment.pack = counted
+assignments.SHORTEST_PACK_SECONDS = float(sys.argv.pop(1))
 runpy.run_module("study.run", run_name="__main__")
 """
 """The real driver, killed half-way through its n-th write; never if n is 0. It names its packs."""
@@ -53,11 +55,14 @@ class Size:
     options: tuple[str, ...]
     times: int
     """A study has this many times the usual trials, and as many times more pass between faults."""
+    pack_seconds: float
 
 
+TINY = ("--epochs=1", "--set=windows={train: 20, validation: 20, test: 20}")
 SIZES = {
-    "alone": Size(("--epochs=6",), 1),
-    "in packs": Size(("--epochs=1", "--set=windows={train: 20, validation: 20, test: 20}"), 25),
+    "alone": Size(("--arch=wdcnn,swdcnn-rf", "--epochs=6"), 1, SHORTEST_PACK_SECONDS),
+    # The packs are as long as on a large cluster.
+    "packs": Size(("--arch=wdcnn,swdcnn", *TINY), 20, LONGEST_PACK_SECONDS),
 }
 
 
@@ -71,13 +76,13 @@ class Scenario:
         self.seen = set()
         self.arguments = [
             *(f"--data={data}", f"--out={out}", f"--cluster={cluster.address}", "--config=plain"),
-            *("--arch=wdcnn,swdcnn-rf", f"--trials={self.trials}", "--set=references=false"),
-            *size.options,
+            *(f"--trials={self.trials}", "--set=references=false", *size.options),
         ]
 
     def start(self, tear=0):
         with self.output.open("a") as log:
-            words = sys.executable, "-c", DYING_DRIVER, tear, *self.arguments
+            driver = sys.executable, "-c", DYING_DRIVER, tear, self.size.pack_seconds
+            words = *driver, *self.arguments
             self.driver = self.cluster.head.start(*words, cwd=ROOT, stdout=log, stderr=log)
 
     def stored(self):
@@ -167,6 +172,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", default="simulated")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     options = parser.parse_args()
     rng, sound = random.Random(options.seed), True
     with tempfile.TemporaryDirectory() as disk, Cluster() as cluster:
@@ -180,7 +186,7 @@ def main():
         add_worker()
         add_worker()
         faults = (killed_drivers, killed_workers, killed_node, node_cut_off, full_disk)
-        for size, fault in product(SIZES, faults):
+        for size, fault in product(options.sizes, faults):
             began, trials = time.monotonic(), 60 if fault is killed_drivers else 12
             scenario = Scenario(cluster, f"{disk}/study", options.data, trials, SIZES[size])
             fault(scenario, rng, add_worker)
