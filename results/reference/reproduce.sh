@@ -55,10 +55,13 @@ esac
 
 out=${STUDIES:-results}/$name
 python -m study.run "${options[@]}" --data "${DATA:-cwru}" --out "$out" "$@"
+case $name in
+  # The arena's comparisons would take megabytes.
+  arena) tables=(standings) ;;
+  cross-rig | vieira) tables=(comparisons scores) ;;
+  *) tables=(comparisons) ;;
+esac
 mkdir -p "$(dirname "$0")/$name"
-cp "$out"/{leaderboard,references,comparisons}.csv "$(dirname "$0")/$name"
-if [ "$name" = arena ]; then
-  cp "$out/standings.csv" "$(dirname "$0")/$name"
-elif [ "$name" = cross-rig ] || [ "$name" = vieira ]; then
-  cp "$out/scores.csv" "$(dirname "$0")/$name"
-fi
+for table in leaderboard references "${tables[@]}"; do
+  cp "$out/$table.csv" "$(dirname "$0")/$name"
+done
