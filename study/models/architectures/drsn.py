@@ -41,6 +41,8 @@ class ShrinkageUnit(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         norm, middle, last = self.branch
+        assert isinstance(last, Conv)
+        assert last.bias is not None
         found = last.product(last.weight, middle(norm(x)))
         if self.stride > 1:
             x = x[:, :, :: self.stride]
