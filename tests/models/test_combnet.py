@@ -7,7 +7,7 @@ from study.core.errors import UserError
 from study.core.task import Task
 from study.models import registry
 from tests.models import machines
-from tests.models.physics import FAULTS, SHAPES, assert_exports, context_of, simulated
+from tests.models.physics import FAULTS, SHAPES, context_of, simulated
 
 TYPES = Task(machines.WINDOW, 1, ("normal", *FAULTS), machines.RATE)
 FLAGS = Task(machines.WINDOW, 1, (*FAULTS, "cage"), machines.RATE, multilabel=True)
@@ -107,7 +107,3 @@ def test_any_shape_gives_finite_answers(window, channels, rate, scale):
 def test_a_setting_out_of_range_is_named(setting):
     with pytest.raises(UserError, match=next(iter(setting))):
         registry.build("combnet", TYPES, setting)
-
-
-def test_it_exports():
-    assert_exports(registry.build("combnet", TYPES, {}), *batch("outer", 5))

@@ -192,7 +192,8 @@ def test_every_reference_study_still_plans(name, slow_rig, tmp_path):
     environment = os.environ | {"DATA": str(data), "STUDIES": str(tmp_path)}
     words = subprocess.check_output(["bash", "-c", script, name], cwd=ROOT, env=environment)
     typed = subprocess.check_output(["bash", "-c", b'printf "%s\\0" ' + words], text=True)
-    more = ["--test-data", str(slow_rig)] if name == "transfer-mfpt" else []
+    second_source = {"transfer-mfpt": "--test-data", "cross-rig": "--data"}
+    more = [second_source[name], str(slow_rig)] if name in second_source else []
     assert "Windows of" in dry_run(*typed.split("\0")[2:-1], *more)
 
 
