@@ -31,8 +31,8 @@ OUTPUTS = ["probabilities", "unknown", "distance", "gain"]
 
 TOLERANCE = 1e-3
 DISTANCE_TOLERANCE = 0.02
-FOREST_TOLERANCE = 0.05
-"""Rounding can send a window down the other branch of a few trees."""
+WIDE_TOLERANCE = 0.05
+"""For a model that magnifies rounding, as a forest does when a window takes another branch."""
 OWN_METADATA = ("format", "architecture", "sensor", "labels", "sample_rate", "window", "low_pass")
 """Keys that every export has had, and by which one is known."""
 
@@ -65,7 +65,7 @@ def export(
     onnx.helper.set_model_props(proto, _metadata(predictor, proto))
     content = proto.SerializeToString()
     error = difference(content, predictor.answering, *predictor.examples)
-    if not error <= (FOREST_TOLERANCE if model.forest else TOLERANCE):
+    if not error <= (WIDE_TOLERANCE if model.forest or model.magnifies_rounding else TOLERANCE):
         raise UserError(
             f"The export of {cell.architecture} is off by {error:.2g}: nothing written."
         )

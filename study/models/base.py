@@ -34,6 +34,9 @@ class Network(nn.Module):
     """Above 0, training computes `front` for that many draws of the training windows, once, and
     the epochs take turns with them. For fronts that cost more than the rest of a step."""
 
+    magnifies_rounding: bool = False
+    """Whether another library's rounding can move its probabilities by over 0.001."""
+
     own_loss: Callable[[Any, Tensor], Tensor] | None
     """If set, it takes the cross-entropy's place. It is given `outputs` and the labels."""
 

@@ -74,6 +74,7 @@ class CombNet(Network):
     """One linear layer on the cues, which learns a correction to `PRIOR`."""
 
     front_views = 1
+    magnifies_rounding = True  # It takes logarithms of faint bins, and picks among combs.
     prior: Tensor
     learns: Tensor
     seen: Tensor
