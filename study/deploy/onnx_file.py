@@ -54,7 +54,7 @@ def export(
             f"{cell.architecture} is a scikit-learn estimator, which has no export. "
             "Use it with python -m study.predict, or choose another --arch."
         )
-    stem = cell.slot.removesuffix(f"/{cell.fold}").replace("/", "-")
+    stem = cell.row_slot.replace("/", "-")
     path = out or folder / re.sub(r"[^\w.+-]", "_", f"{stem}.onnx")
     if path.exists() and not _is_export(path):
         raise UserError(

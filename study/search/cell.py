@@ -51,11 +51,6 @@ def seeds_of(fold: Fold, settings: Settings) -> range:
     return seeds if fold.repeat is None else seeds[fold.repeat : fold.repeat + 1]
 
 
-def row_slot(cell: Cell) -> str:
-    """The cell's slot without its fold."""
-    return cell.slot.removesuffix(f"/{cell.fold}")
-
-
 @dataclass(eq=False)
 class Job:
     """A trial or final that has been handed out."""
@@ -81,7 +76,7 @@ class Job:
     def name(self) -> str:
         slot = self.work.cell.slot
         if isinstance(self.record, Deployment):
-            return f"The deployed model of {row_slot(self.work.cell)}"
+            return f"The deployed model of {self.work.cell.row_slot}"
         if isinstance(self.record, Final):
             return f"Final {self.record.repeat + 1} of {slot}"
         return f"Trial {self.record.trial} of {slot}"

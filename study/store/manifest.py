@@ -62,6 +62,11 @@ class Cell(Record):
         return f"{self.slot}@{self.fingerprint}"
 
     @property
+    def row_slot(self) -> str:
+        """The slot without its fold."""
+        return self.slot.removesuffix(f"/{self.fold}")
+
+    @property
     def most_finals(self) -> int:
         """With those of the default configuration, should another turn out best."""
         return 2 * self.finals if self.default_finals and self.trials > 1 else self.finals

@@ -17,7 +17,6 @@ from rich.segment import Segment, Segments
 from rich.table import Table
 
 from study.core import figures
-from study.search.cell import row_slot
 from study.store.records import Deployment, Final, Trial
 
 if TYPE_CHECKING:
@@ -151,7 +150,7 @@ def _result_line(run: Trial | Final, schedule: Schedule) -> str:
     status = "diverged" if run.diverged else run.status
     slot = run.cell.rpartition("@")[0]
     if isinstance(run, Deployment):
-        slot = row_slot(next(work.cell for work in schedule.cells if work.cell.slot == slot))
+        slot = next(work.cell.row_slot for work in schedule.cells if work.cell.slot == slot)
     ending = f"of {slot} {status} in {run.seconds:.1f} s"
     if isinstance(run, Deployment):
         return f"The deployed model {ending} (the settings of trial {run.trial})"
